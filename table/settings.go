@@ -1,0 +1,92 @@
+package table
+
+import "time"
+
+// Settings say where and how a table runs. They never change what its rows hold. Paths are absolute.
+type Settings struct {
+	Kafka    *Kafka    // nil without a kafka section
+	Registry *Registry // nil without a schema_registry section
+	StateDir string
+	Sink     Sink
+	Listen   string
+	// KeepRejects is how long a rejected record is kept.
+	KeepRejects time.Duration
+}
+
+// Kafka says how to reach the brokers and where a new table starts.
+type Kafka struct {
+	Brokers []string
+	// Start is StartEarliest, StartLatest or an instant in microseconds.
+	Start int64
+	// Group is the consumer group that offsets are reported to, for lag tools.
+	Group string
+	TLS   *TLS
+	SASL  *SASL
+}
+
+// The starts that are not instants.
+const (
+	StartEarliest int64 = -2
+	StartLatest   int64 = -1
+)
+
+// TLS turns encryption on. Each file is optional, and in PEM form.
+type TLS struct {
+	CAFile, CertFile, KeyFile string
+	ServerName                string
+}
+
+// SASL holds a login.
+type SASL struct {
+	Mechanism string // plain, scram-sha-256, scram-sha-512 or oauthbearer
+	Username  string
+	Password  Secret
+	// For oauthbearer: either a token, or the client credentials that fetch one.
+	Token        Secret
+	TokenURL     string
+	ClientID     string
+	ClientSecret Secret
+	Scopes       []string
+}
+
+// Registry says how to reach a Confluent schema registry.
+type Registry struct {
+	URL      string
+	Username string
+	Password Secret
+	TLS      *TLS
+}
+
+// Secret is a value, or the file that holds it. Printing or marshalling one shows neither.
+type Secret struct {
+	value, file *string // pointers, so that even %#v shows only addresses
+}
+
+// NewSecret holds a value, or else the path of a file to read it from.
+func NewSecret(value, file string) Secret { return Secret{&value, &file} }
+
+// Reveal gives the value and the file's path, of which at most one is set.
+func (s Secret) Reveal() (value, file string) {
+	if s.value == nil {
+		return "", ""
+	}
+	return *s.value, *s.file
+}
+
+// Sink says where and how the table is published.
+type Sink struct {
+	Location        string
+	ArchiveLocation string // empty without an archive
+	FlushEvery      time.Duration
+	Timestamps      Timestamps
+}
+
+// Timestamps is how times are laid out in Parquet. No layout suits every engine.
+type Timestamps string
+
+// The layouts.
+const (
+	Int96Local   Timestamps = "int96_local"
+	Int96Instant Timestamps = "int96_instant"
+	Int64Local   Timestamps = "int64_local"
+)

@@ -1,0 +1,188 @@
+// Package table owns what a table means: its shape, the merge of events into rows, derived columns and
+// partition values. It does no I/O. Folding an event into a row is commutative, associative and idempotent.
+package table
+
+import (
+	"time"
+
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// Table is a checked definition, with defaults filled in and names resolved to indexes.
+type Table struct {
+	Name       string // "database.table", or "table"
+	Comment    string
+	Zone       *value.Zone
+	CloseAfter time.Duration // zero: only a final milestone finishes a row
+	Topics     []Topic       // every topic that a source reads, in order of first use
+	Milestones []Milestone   // in business order
+	Dimensions []Dimension
+	Columns    []Column
+	Key        int // index of the key column
+	Partitions []Partition
+	Retention  Retention
+}
+
+// Topic says how one stream of records, from Kafka or files, is spelled.
+type Topic struct {
+	Name      string
+	Format    Format
+	FilesOnly bool
+	Text      TextLayout
+}
+
+// TextLayout describes text files that do not describe themselves. Every part is optional.
+type TextLayout struct {
+	Encoding  string
+	Delimiter string
+	Header    []string
+}
+
+// Format is the encoding of a topic's messages.
+type Format string
+
+// The formats.
+const (
+	JSON     Format = "json"
+	Debezium Format = "debezium"
+	Canal    Format = "canal"
+	Maxwell  Format = "maxwell"
+	Avro     Format = "avro"
+	Protobuf Format = "protobuf"
+)
+
+// IsCDC reports whether messages are row images in a change envelope.
+func (f Format) IsCDC() bool { return f == Debezium || f == Canal || f == Maxwell }
+
+// Milestone is one step in a row's life.
+type Milestone struct {
+	Name    string
+	Status  string
+	Final   bool
+	Pick    Pick
+	Sources []Source
+	// Columns are the indexes, ascending, of the columns that take a value from this milestone.
+	Columns []int
+	// ID stands for the milestone in stored rows, so that it outlasts a change of order. It starts at 1.
+	ID int
+}
+
+// Pick says which of a milestone's events is best.
+type Pick uint8
+
+// The picks.
+const (
+	Earliest Pick = iota
+	Latest
+	LatestOfFirstDay
+	LastWritten
+)
+
+// Source is one shape in which a milestone arrives. Key, Time, Version and Fields name fields of a record.
+type Source struct {
+	Topic      string
+	When       []Condition
+	Key        string
+	Time       string
+	TimeFormat *value.TimeFormat // nil: the spellings that need no setting
+	Zone       *value.Zone
+	Version    string   // empty: a CDC envelope's change time, if any
+	Fields     []string // one for each of the milestone's Columns
+}
+
+// Condition holds when the field equals one of the values, as trimmed text and ignoring case.
+type Condition struct {
+	Field  string
+	Values []string
+}
+
+// Dimension is a table of reference data.
+type Dimension struct {
+	Name string
+	Path string // absolute; holds "{date}" for daily snapshots
+	Key  string
+	CIDR bool // keys are networks, and the longest prefix that holds an address matches
+	Text TextLayout
+}
+
+// Column is one column of a row. Kind says which of the later fields apply.
+type Column struct {
+	Name    string
+	Comment string
+	Type    value.Type
+	// Hidden keeps the column out of the table. A column that shares its name with a partition is hidden too.
+	Hidden bool
+	Kind   ColumnKind
+
+	From      int           // MilestoneColumn, DurationColumn, OverdueColumn: a milestone
+	To        []int         // DurationColumn (one), OverdueColumn: milestones
+	Of        []int         // ValueColumn: milestones. FirstOfColumn: earlier columns
+	Unit      Unit          // DurationColumn
+	After     time.Duration // OverdueColumn, when At is -1
+	At        int           // OverdueColumn: a timestamp column, or -1
+	Sticky    bool          // OverdueColumn
+	Dimension int           // LookupColumn
+	By        int           // LookupColumn: a column
+	Field     string        // LookupColumn: the dimension's field
+}
+
+// ColumnKind says where a column's value comes from.
+type ColumnKind uint8
+
+// The kinds of column.
+const (
+	KeyColumn ColumnKind = iota
+	ValueColumn
+	MilestoneColumn
+	DurationColumn
+	OverdueColumn
+	StatusColumn
+	FinishedColumn
+	WrittenAtColumn
+	LookupColumn
+	FirstOfColumn
+)
+
+// Unit is the length of a duration's unit in seconds, or CalendarDay.
+type Unit int64
+
+// CalendarDay subtracts dates in the table's zone.
+const CalendarDay Unit = 0
+
+// Partition is one level of the table's folders.
+type Partition struct {
+	Name      string
+	Columns   []int // the first that is neither null nor empty gives the value
+	Grain     Grain
+	Format    *value.TimeFormat // set when Grain is
+	Normalize Normalize
+	Aliases   map[string]string
+	Allow     []string // nil allows all
+	Default   string   // empty only for a time partition, whose rows then wait as pending
+}
+
+// Grain is the period of a time partition. It is empty for a text partition.
+type Grain string
+
+// The grains.
+const (
+	Daily   Grain = "day"
+	Weekly  Grain = "week"
+	Monthly Grain = "month"
+)
+
+// Normalize says how a text partition's values are tidied. Empty leaves them as they are.
+type Normalize string
+
+// The ways to normalize.
+const (
+	Lower Normalize = "lower"
+	Slug  Normalize = "slug"
+)
+
+// Retention ages the first time partition. A count of zero days means never.
+type Retention struct {
+	DropAfterDays    int64
+	ArchiveAfterDays int64
+	ArchiveTable     string
+}
