@@ -1,0 +1,224 @@
+package table
+
+import (
+	"math"
+	"slices"
+
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// Never is a deadline that does not come.
+const Never int64 = math.MaxInt64
+
+// view is a row's columns and partition as of one clock.
+type view struct {
+	row    *Row
+	order  []int // the columns to derive, each after those that it reads
+	values []value.Value
+	text   []byte // backs the text that deriving makes
+	labels [][]byte
+
+	earliest, newest int64
+	finishesAt       int64 // the first clock at which the row is finished
+	next             int64 // the first later clock at which a column or finishing can change
+	overdue          bool
+	unresolved       bool // a look-up has a key and no value
+	placing
+}
+
+// lookups says how a view gets its look-up columns. The zero value takes them as they were frozen.
+type lookups struct {
+	dimensions Dimensions
+	before     []value.Value // the columns as published; nil for a new row
+	retry      bool          // look again for what was not found
+}
+
+func newView(row *Row, columns []int) *view {
+	t := row.table
+	v := &view{row: row, values: make([]value.Value, len(t.Columns)), placing: newPlacing(t)}
+	for _, column := range columns {
+		v.need(column)
+	}
+	for i := range t.Milestones {
+		v.labels = append(v.labels, []byte(t.Milestones[i].Status))
+	}
+	return v
+}
+
+// need puts a column into the order, after the columns that it reads.
+func (v *view) need(column int) {
+	if slices.Contains(v.order, column) {
+		return
+	}
+	switch c := &v.row.table.Columns[column]; {
+	case c.Kind == LookupColumn:
+		v.need(c.By)
+	case c.Kind == OverdueColumn && c.At >= 0:
+		v.need(c.At)
+	case c.Kind == FirstOfColumn:
+		for _, earlier := range c.Of {
+			v.need(earlier)
+		}
+	}
+	v.order = append(v.order, column)
+}
+
+func (v *view) derive(key []byte, clock int64, look lookups) {
+	r, t := v.row, v.row.table
+	v.text, v.next, v.overdue, v.unresolved = v.text[:0], Never, false, false
+	v.deriveFinish(clock)
+	look.retry = look.retry || clock < v.finishesAt
+	for _, i := range v.order {
+		c, out := &t.Columns[i], &v.values[i]
+		switch c.Kind {
+		case KeyColumn:
+			*out = t.KeyValue(key)
+		case ValueColumn:
+			*out = r.Value(i)
+		case MilestoneColumn:
+			*out = v.timeAs(c.Type.Kind, r.Time(c.From))
+		case DurationColumn:
+			*out = t.duration(c, r.Time(c.From), r.Time(c.To[0]))
+		case OverdueColumn:
+			*out = flag(v.isOverdue(c, clock))
+		case StatusColumn:
+			*out = v.status()
+		case FinishedColumn:
+			*out = flag(clock >= v.finishesAt)
+		case WrittenAtColumn:
+			*out = v.timeAs(c.Type.Kind, r.writtenAt)
+		case LookupColumn:
+			*out = v.lookUp(i, &look)
+		case FirstOfColumn:
+			*out = value.Value{}
+			if first := v.firstOf(c.Of); first >= 0 {
+				*out = v.values[first]
+			}
+		}
+	}
+	v.derivePartition()
+}
+
+func (v *view) deriveFinish(clock int64) {
+	var final bool
+	v.earliest, v.newest, final = v.row.span()
+	switch closeAfter := v.row.table.CloseAfter.Microseconds(); {
+	case final:
+		v.finishesAt = math.MinInt64
+	case closeAfter > 0 && v.earliest != value.NoTime:
+		v.finishesAt = v.earliest + closeAfter + 1
+		v.reached(v.finishesAt, clock)
+	default:
+		v.finishesAt = Never
+	}
+}
+
+// reached reports whether the clock has come to an instant, and otherwise notes that it is to come.
+func (v *view) reached(instant, clock int64) bool {
+	if clock < instant {
+		v.next = min(v.next, instant)
+	}
+	return clock >= instant
+}
+
+func flag(set bool) value.Value {
+	if set {
+		return value.Value{Lo: 1, Valid: true}
+	}
+	return value.Value{Valid: true}
+}
+
+func (v *view) timeAs(kind value.Kind, at int64) value.Value {
+	zone := v.row.table.Zone
+	switch {
+	case at == value.NoTime:
+		return value.Value{}
+	case kind == value.Date:
+		return value.Value{Lo: zone.Day(at), Valid: true}
+	case kind == value.String:
+		// The instant stays beside its text, for a time partition to read.
+		seconds, start := value.Value{Lo: at - at%value.Second, Valid: true}, len(v.text)
+		v.text = value.Append(v.text, value.Type{Kind: value.Timestamp}, &seconds, zone)
+		seconds.Text = v.text[start:]
+		return seconds
+	}
+	return value.Value{Lo: at, Valid: true}
+}
+
+func (t *Table) duration(c *Column, from, to int64) value.Value {
+	switch {
+	case from == value.NoTime || to == value.NoTime:
+		return value.Value{}
+	case c.Unit == CalendarDay:
+		return value.Ratio(c.Type, t.Zone.Day(to)-t.Zone.Day(from), 1)
+	}
+	return value.Ratio(c.Type, to/value.Second-from/value.Second, int64(c.Unit))
+}
+
+func (v *view) isOverdue(c *Column, clock int64) bool {
+	lateFrom, met := v.deadline(c)
+	switch {
+	case lateFrom == Never:
+		return false
+	case met != value.NoTime:
+		return c.Sticky && met >= lateFrom
+	}
+	late := v.reached(lateFrom, clock)
+	v.overdue = v.overdue || late
+	return late
+}
+
+// deadline gives the first instant that is late, or Never, and the earliest time at which the row met it, or none.
+func (v *view) deadline(c *Column) (lateFrom, met int64) {
+	from := v.row.Time(c.From)
+	if from == value.NoTime || c.At >= 0 && !v.values[c.At].Valid {
+		return Never, value.NoTime
+	}
+	deadline := from + c.After.Microseconds()
+	if c.At >= 0 {
+		deadline = v.values[c.At].Lo
+	}
+	for _, milestone := range c.To {
+		if at := v.row.Time(milestone); at != value.NoTime && (met == value.NoTime || at < met) {
+			met = at
+		}
+	}
+	return (deadline/value.Second + 1) * value.Second, met
+}
+
+func (v *view) status() value.Value {
+	for i := len(v.labels) - 1; i >= 0; i-- {
+		if v.row.Time(i) != value.NoTime {
+			return value.Value{Text: v.labels[i], Valid: true}
+		}
+	}
+	return value.Value{}
+}
+
+func (v *view) lookUp(column int, look *lookups) value.Value {
+	t := v.row.table
+	by := t.Columns[column].By
+	key, found := &v.values[by], v.row.found[column]
+	sameKey := look.before != nil && by < len(look.before) && key.Equal(&look.before[by])
+	if look.dimensions != nil && (!sameKey || !found.Valid && look.retry) {
+		found = value.Value{}
+		if key.Valid {
+			start := len(v.text)
+			v.text = value.Append(v.text, t.Columns[by].Type, key, t.Zone)
+			found = look.dimensions.Find(column, v.text[start:], t.Zone.Day(v.earliest))
+			v.text = v.text[:start]
+		}
+	}
+	v.unresolved = v.unresolved || key.Valid && !found.Valid
+	return found
+}
+
+// firstOf gives the first of the columns that is neither null nor empty, or -1.
+func (v *view) firstOf(columns []int) int {
+	for _, i := range columns {
+		if c := &v.values[i]; c.Valid && (len(c.Text) > 0 || v.row.table.Columns[i].Type.Kind != value.String) {
+			return i
+		}
+	}
+	return -1
+}

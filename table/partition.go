@@ -1,0 +1,195 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// Area is the part of a table's storage that a row belongs in.
+type Area string
+
+// The areas.
+const (
+	Live     Area = "live"
+	Pending  Area = "pending"
+	Archived Area = "archived"
+	// Expired rows are past retention, and stored nowhere.
+	Expired Area = "expired"
+)
+
+// folderBytesMax is the longest name that file systems allow. A value that needs more gets the default.
+const folderBytesMax = 255
+
+// placing is the part of a view that says where its row goes.
+type placing struct {
+	folder  []byte // Hive's "name=value/name=value"
+	pending bool
+	// lastDay ends the period of the first time partition, if timed.
+	lastDay int64
+	timed   bool
+
+	periods []period // the last one seen of each partition, as neighbouring rows mostly share it
+	scratch []byte
+}
+
+type period struct {
+	first, last int64
+	escaped     []byte
+}
+
+func newPlacing(t *Table) placing {
+	p := placing{periods: make([]period, len(t.Partitions))}
+	for i := range p.periods {
+		p.periods[i].first = Never
+	}
+	return p
+}
+
+func (v *view) derivePartition() {
+	t := v.row.table
+	v.folder, v.pending, v.timed = v.folder[:0], v.earliest == value.NoTime, false
+	firstTime := true
+	for i := range t.Partitions {
+		p := &t.Partitions[i]
+		if i > 0 {
+			v.folder = append(v.folder, '/')
+		}
+		nameStart := len(v.folder)
+		v.folder = append(append(v.folder, p.Name...), '=')
+		valueStart := len(v.folder)
+		switch column := v.firstOf(p.Columns); {
+		case column < 0:
+		case p.Grain == "":
+			v.folder = appendEscaped(v.folder, v.textValue(p, column))
+		default:
+			period := v.period(i, column)
+			v.folder = append(v.folder, period.escaped...)
+			if firstTime {
+				v.lastDay, v.timed = period.last, true
+			}
+		}
+		if len(v.folder) == valueStart || len(v.folder)-nameStart > folderBytesMax {
+			v.folder = appendEscaped(v.folder[:valueStart], []byte(p.Default))
+			v.pending = v.pending || p.Default == ""
+		}
+		firstTime = firstTime && p.Grain == ""
+	}
+	if v.pending {
+		v.folder = v.folder[:0]
+	}
+}
+
+func (v *view) period(partition, column int) *period {
+	t, cached := v.row.table, &v.periods[partition]
+	day := v.values[column].Lo
+	if t.Columns[column].Type.Kind != value.Date {
+		day = t.Zone.Day(day)
+	}
+	if day < cached.first || day > cached.last {
+		p := &t.Partitions[partition]
+		cached.first, cached.last = p.Grain.Period(day)
+		v.scratch = p.Format.Append(v.scratch[:0], cached.first*value.Day)
+		cached.escaped = appendEscaped(cached.escaped[:0], v.scratch)
+	}
+	return cached
+}
+
+// Period gives the first and last days of the period that holds a day.
+func (g Grain) Period(day int64) (first, last int64) {
+	switch g {
+	case Weekly:
+		const thursday = 3 // day 0, counted from Monday
+		first = day - (day+thursday)%7
+		return first, first + 6
+	case Monthly:
+		year, month, _ := value.Civil(day)
+		return value.DayOf(year, month, 1), value.DayOf(year+month/12, month%12+1, 1) - 1
+	}
+	return day, day
+}
+
+// textValue gives a text partition's value, or nothing if it is not allowed.
+func (v *view) textValue(p *Partition, column int) []byte {
+	t := v.row.table
+	v.scratch = value.Append(v.scratch[:0], t.Columns[column].Type, &v.values[column], t.Zone)
+	text := v.scratch
+	if p.Normalize != "" {
+		start := len(v.scratch)
+		v.scratch = p.Normalize.append(v.scratch, text)
+		text = v.scratch[start:]
+	}
+	if alias, ok := p.Aliases[string(text)]; ok {
+		v.scratch = append(v.scratch[:0], alias...)
+		text = v.scratch
+	}
+	if p.Allow != nil && !slices.ContainsFunc(p.Allow, func(allowed string) bool { return allowed == string(text) }) {
+		return nil
+	}
+	return text
+}
+
+func (n Normalize) append(dst, text []byte) []byte {
+	for text = bytes.TrimSpace(text); len(text) > 0; {
+		r, size := utf8.DecodeRune(text)
+		r, text = unicode.ToLower(r), text[size:]
+		if n == Slug && (r < 'a' || r > 'z') && (r < '0' || r > '9') {
+			r = '_'
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+	return dst
+}
+
+// appendEscaped escapes a partition value as Hive does, which no URL escaper matches.
+func appendEscaped(dst, text []byte) []byte {
+	const hex = "0123456789ABCDEF"
+	for _, c := range text {
+		if c < ' ' || c == 0x7f || strings.IndexByte(`"#%'*/:=?[\]^{`, c) >= 0 {
+			dst = append(dst, '%', hex[c>>4], hex[c&15])
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+// PartitionValues gives the values that a partition's folder is named for.
+func PartitionValues(folder string) []string {
+	var values []string
+	for level := range strings.SplitSeq(folder, "/") {
+		if _, escaped, ok := strings.Cut(level, "="); ok {
+			text, _ := url.PathUnescape(escaped) // every % in a folder's name starts an escape
+			values = append(values, text)
+		}
+	}
+	return values
+}
+
+// area applies retention, and notes when it next would move the row.
+func (v *view) area(clock int64) Area {
+	t := v.row.table
+	lastDay := v.lastDay
+	if !v.timed && t.Retention.DropAfterDays > 0 {
+		// A row whose milestones were all erased has only the time at which that happened.
+		lastDay = t.Zone.Day(cmp.Or(v.newest, v.row.writtenAt, clock))
+	}
+	olderThan := func(days int64) bool {
+		return days > 0 && v.reached(t.Zone.StartOfDay(lastDay+days+1), clock)
+	}
+	switch {
+	case olderThan(t.Retention.DropAfterDays):
+		return Expired
+	case v.pending:
+		return Pending
+	case v.timed && clock >= v.finishesAt && olderThan(t.Retention.ArchiveAfterDays):
+		return Archived
+	}
+	return Live
+}
