@@ -1,0 +1,66 @@
+package value
+
+// readDigits reads a time that is a number. The count of its digits before the point says what it is.
+func (r *Reader) readDigits(text []byte, n *number) (reading, error) {
+	whole, left, ok := n.scaled(0)
+	if n.negative || ok && whole == (uint128{}) && left == cutNothing {
+		return reading{}, nil
+	}
+	count := len(n.whole)
+	if n.exponent != 0 {
+		for count = 1; count < precisionMax && !whole.fits(count); {
+			count++
+		}
+	}
+	switch count {
+	case 8, 14:
+		return readCompact(text, n, count)
+	case 9, 10:
+		return r.readEpoch(n, 6), nil
+	case 12, 13:
+		return r.readEpoch(n, 3), nil
+	case 15, 16:
+		return r.readEpoch(n, 0), nil
+	case 18, 19:
+		return r.readEpoch(n, -3), nil
+	}
+	return reading{}, refuse(text, "is not a time: digits alone are yyyyMMdd (8), yyyyMMddHHmmss (14), or epoch "+
+		"seconds (9-10), milliseconds (12-13), microseconds (15-16) or nanoseconds (18-19); for others set time_format")
+}
+
+// readCompact reads yyyyMMdd or yyyyMMddHHmmss.
+func readCompact(text []byte, n *number, count int) (reading, error) {
+	whole, left, _ := n.scaled(0)
+	var w written
+	if count == 14 {
+		withMicros, _, _ := n.scaled(6)
+		_, micros := withMicros.divide(uint64(Second))
+		w.micros = int(micros)
+		w.hour, w.minute, w.second = splitPairs(int(whole.lo % 1e6))
+		whole.lo /= 1e6
+	} else if left != cutNothing {
+		return reading{}, refuse(text, "is not a time: a date written yyyyMMdd has no fraction")
+	}
+	w.year, w.month, w.day = splitPairs(int(whole.lo))
+	return w.check(text)
+}
+
+// splitPairs takes apart yyyyMMdd or HHmmss.
+func splitPairs(n int) (first, second, third int) { return n / 10000, n / 100 % 100, n % 100 }
+
+// An epoch in the year 9999 has three more digits than today's, so it is taken for the next finer
+// unit and lands on these hours of January 1978. The extra days allow for any zone.
+var (
+	sentinelEpochFrom = (DayOf(sentinelYear, 1, 1) - 1) * Day / 1000
+	sentinelEpochTo   = (DayOf(sentinelYear+1, 1, 1) + 1) * Day / 1000
+)
+
+// readEpoch reads a count of units that are 10^scale microseconds each.
+func (r *Reader) readEpoch(n *number, scale int) reading {
+	u, _, _ := n.scaled(scale)
+	micros := int64(u.lo)
+	if micros < Day || micros >= sentinelEpochFrom && micros < sentinelEpochTo {
+		return reading{}
+	}
+	return reading{micros, !r.EpochIsWall}
+}

@@ -1,0 +1,87 @@
+package value
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Reader reads the values of one source. It holds no state, so it is safe for concurrent use.
+type Reader struct {
+	// Zone is the zone of times that carry none.
+	Zone *Zone
+	// Format, if set, is tried before the spellings that need no setting.
+	Format *TimeFormat
+	// EpochIsWall makes an epoch number a wall-clock time in Zone, as Debezium writes them.
+	EpochIsWall bool
+}
+
+// Parse reads a JSON string's content, a JSON number or literal as written, or a CSV cell.
+// Blank text is null for every type but String, whose value borrows text.
+func (r *Reader) Parse(t Type, text []byte) (Value, error) {
+	if t.Kind == String {
+		return Value{Text: text, Valid: true}, nil
+	}
+	if text = trim(text); len(text) == 0 {
+		return Value{}, nil
+	}
+	switch t.Kind {
+	case Bigint, Int:
+		return parseInteger(t, text)
+	case Decimal:
+		return parseDecimal(t, text)
+	case Double:
+		return parseDouble(text)
+	case Boolean:
+		return parseBoolean(text)
+	case Date:
+		return r.date(text)
+	default:
+		instant, err := r.Time(text)
+		return Value{Lo: instant, Valid: instant != NoTime}, err
+	}
+}
+
+// trim is bytes.TrimSpace without the call, for the text that needs none.
+func trim(text []byte) []byte {
+	if n := len(text); n > 0 && isDigit(text[0]) && isDigit(text[n-1]) {
+		return text
+	}
+	return bytes.TrimSpace(text)
+}
+
+func parseBoolean(text []byte) (Value, error) {
+	switch {
+	case isOneOf(text, "true", "1", "t", "yes", "y"):
+		return Value{Lo: 1, Valid: true}, nil
+	case isOneOf(text, "false", "0", "f", "no", "n"):
+		return Value{Valid: true}, nil
+	}
+	return Value{}, refuse(text, "is not a boolean; use true or false, 1 or 0, yes or no")
+}
+
+// isOneOf reports whether text is one of some ASCII words, ignoring case.
+func isOneOf(text []byte, words ...string) bool {
+	for _, word := range words {
+		if len(word) == len(text) && strings.EqualFold(string(text), word) {
+			return true
+		}
+	}
+	return false
+}
+
+// quotedCharactersMax is how much of a value an error shows.
+const quotedCharactersMax = 60
+
+// refuse makes an error that quotes a value and says what is wrong with it.
+func refuse(text []byte, problem string, args ...any) error {
+	shown, characters := string(text[:min(len(text), 4*quotedCharactersMax+1)]), 0
+	for i := range shown {
+		if characters++; characters > quotedCharactersMax {
+			shown = shown[:i] + "…"
+			break
+		}
+	}
+	return fmt.Errorf("%s %s", strconv.Quote(shown), fmt.Sprintf(problem, args...))
+}

@@ -1,0 +1,129 @@
+package value
+
+import "encoding/binary"
+
+// sentinelYear is the year that databases write for "not yet".
+const sentinelYear = 9999
+
+// written is a time's fields as they were written, not yet checked.
+type written struct {
+	year, month, day             int
+	hour, minute, second, micros int
+	half                         uint8 // zero on a 24-hour clock
+	hasOffset                    bool
+	offset                       int64
+}
+
+const (
+	morning = iota + 1
+	afternoon
+)
+
+// reading is a time that has been read, before any zone is applied. The zero reading is no time.
+type reading struct {
+	micros    int64
+	isInstant bool // otherwise a wall-clock time
+}
+
+// Time reads an instant. It returns NoTime for empty text, null, 0, 0000-00-00, anything before
+// 1970-01-02 UTC, and the year 9999.
+func (r *Reader) Time(text []byte) (int64, error) {
+	t, err := r.read(text)
+	if t.micros == NoTime {
+		return NoTime, err
+	}
+	if !t.isInstant {
+		t.micros = r.Zone.Instant(t.micros)
+	}
+	if t.micros < Day {
+		return NoTime, nil
+	}
+	return t.micros, nil
+}
+
+// date reads the day as written, or the day in the reader's zone if the text names an instant.
+func (r *Reader) date(text []byte) (Value, error) {
+	t, err := r.read(text)
+	switch {
+	case t.micros < Day:
+		return Value{}, err
+	case t.isInstant:
+		return Value{Lo: r.Zone.Day(t.micros), Valid: true}, nil
+	}
+	return Value{Lo: t.micros / Day, Valid: true}, nil
+}
+
+func (r *Reader) read(text []byte) (reading, error) {
+	text = trim(text)
+	if r.Format != nil {
+		// Text of the format's shape never falls back: a wrong 2026133108 is not epoch seconds.
+		if w := (written{month: 1, day: 1}); r.Format.scan(text, &w) {
+			return w.check(text)
+		}
+	}
+	if w := (written{}); w.scanStandard(text) {
+		return w.check(text)
+	}
+	t, err := r.readUnusual(text)
+	if err != nil && r.Format != nil {
+		err = refuse(text, "doesn't fit time_format %q", r.Format.pattern)
+	}
+	return t, err
+}
+
+func (r *Reader) readUnusual(text []byte) (reading, error) {
+	if len(text) == 0 || string(text) == "null" {
+		return reading{}, nil
+	}
+	if n := (number{}); n.scan(text) {
+		return r.readDigits(text, &n)
+	}
+	return readSpelled(text)
+}
+
+// scanStandard takes yyyy-MM-dd HH:mm:ss, also with a T, a fraction or an offset.
+// Nearly every time is written so, which is why it is read eight bytes at once.
+func (w *written) scanStandard(text []byte) bool {
+	if len(text) < 19 || text[10] != ' ' && text[10] != 'T' {
+		return false
+	}
+	// Taking away "00-00-00" or "00:00:00" leaves each digit's value, and zero for a separator.
+	date := binary.LittleEndian.Uint64(text[2:]) ^ 0x30302d30302d3030
+	clock := binary.LittleEndian.Uint64(text[11:]) ^ 0x30303a30303a3030
+	const overflow = 0x76767f76767f7676 // sets the top bit of a byte that is too large
+	if (date|clock|(date+overflow)|(clock+overflow))&0x8080808080808080 != 0 || !isDigit(text[0]) || !isDigit(text[1]) {
+		return false
+	}
+	date, clock = date*10+date>>8, clock*10+clock>>8
+	w.year = int(text[0]-'0')*1000 + int(text[1]-'0')*100 + int(byte(date))
+	w.month, w.day = int(byte(date>>24)), int(byte(date>>48))
+	w.hour, w.minute, w.second = int(byte(clock)), int(byte(clock>>24)), int(byte(clock>>48))
+	if len(text) == 19 {
+		return true
+	}
+	s := scanner{text: text, at: 19}
+	s.fraction(w)
+	return s.done() || s.zone(w) && s.done()
+}
+
+// check turns the fields into a time, if there is such a time.
+func (w *written) check(text []byte) (reading, error) {
+	if w.year == sentinelYear || w.year == 0 && w.month == 0 && w.day == 0 {
+		return reading{}, nil
+	}
+	if !isDate(w.year, w.month, w.day) {
+		return reading{}, refuse(text, "is not a date: %04d has no day %d in month %d", w.year, w.day, w.month)
+	}
+	hours := w.hour
+	switch {
+	case w.half == morning && hours == 12:
+		hours = 0
+	case w.half == afternoon && hours < 12:
+		hours += 12
+	}
+	if hours > 23 || w.minute > 59 || w.second > 59 || w.half == morning && hours > 12 {
+		return reading{}, refuse(text, "has an hour, minute or second that is out of range")
+	}
+	seconds := DayOf(w.year, w.month, w.day)*(Day/Second) + int64(hours*3600+w.minute*60+w.second)
+	return reading{seconds*Second + int64(w.micros) - w.offset, w.hasOffset}, nil
+}
