@@ -1,0 +1,180 @@
+package definition
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+type kafkaDoc struct {
+	Brokers []text   `key:"brokers" required:"true" doc:"host:port addresses, as a list or with commas between."`
+	Start   text     `key:"start" default:"earliest" doc:"Where a new table starts: earliest, latest or a time."`
+	Group   text     `key:"group" doc:"The consumer group that offsets are reported to, for lag tools. Default: accrue- and the table's name."`
+	TLS     *tlsDoc  `key:"tls" switch:"true" doc:"Encrypts connections: true, or settings."`
+	SASL    *saslDoc `key:"sasl" doc:"The login."`
+}
+
+func (b *builder) kafka(doc *kafkaDoc) *table.Kafka {
+	if doc == nil {
+		return nil
+	}
+	return &table.Kafka{
+		Brokers: b.brokers(doc.Brokers),
+		Start:   b.start(doc.Start),
+		Group:   doc.Group.or(text{value: "accrue-" + b.table.Name}).value,
+		TLS:     b.tls(doc.TLS),
+		SASL:    b.sasl(doc.SASL),
+	}
+}
+
+func (b *builder) brokers(list []text) []string {
+	var brokers []string
+	for _, entry := range list {
+		for broker := range strings.SplitSeq(entry.value, ",") {
+			broker = strings.TrimSpace(broker)
+			if host, ok := hostOf(broker); !ok || host == "" || strings.ContainsAny(host, "@/ ") {
+				// The text is not shown, since a URL may hold a password.
+				b.add(entry.line, "each broker needs the form host:port, as in localhost:9092, with no scheme or login")
+			}
+			brokers = append(brokers, broker)
+		}
+	}
+	return brokers
+}
+
+func (b *builder) start(start text) int64 {
+	switch {
+	case strings.EqualFold(start.value, "earliest"), b.table.Zone == nil:
+		return table.StartEarliest
+	case strings.EqualFold(start.value, "latest"):
+		return table.StartLatest
+	}
+	instant, err := (&value.Reader{Zone: b.table.Zone}).Time([]byte(start.value))
+	if err != nil || instant == value.NoTime {
+		b.add(start.line, "start must be earliest, latest or a time such as 2026-06-11 08:00:00, not %q", start.value)
+	}
+	return instant
+}
+
+type tlsDoc struct {
+	Line       int
+	CAFile     text `key:"ca_file" doc:"PEM certificates to trust. Default: the system's."`
+	CertFile   text `key:"cert_file" doc:"The client's PEM certificate."`
+	KeyFile    text `key:"key_file" doc:"The PEM key of the client's certificate."`
+	ServerName text `key:"server_name" doc:"The name that the server's certificate must have. Default: the host's."`
+}
+
+func (b *builder) tls(doc *tlsDoc) *table.TLS {
+	if doc == nil {
+		return nil
+	}
+	if doc.CertFile.given() != doc.KeyFile.given() {
+		b.add(doc.Line, "cert_file and key_file go together")
+	}
+	if strings.Contains(doc.KeyFile.value, "-----BEGIN") {
+		b.add(doc.KeyFile.line, "key_file takes the path of a file, not the key itself")
+	}
+	return &table.TLS{
+		CAFile:     b.path("ca_file", doc.CAFile),
+		CertFile:   b.path("cert_file", doc.CertFile),
+		KeyFile:    b.path("key_file", doc.KeyFile),
+		ServerName: doc.ServerName.value,
+	}
+}
+
+type loginDoc struct {
+	Line         int
+	Username     text   `key:"username" doc:"The user's name."`
+	Password     secret `key:"password" doc:"A variable, as \"${VAR}\", that holds the password."`
+	PasswordFile text   `key:"password_file" doc:"A file that holds the password."`
+}
+
+func (doc *loginDoc) hasPassword() bool { return doc.Password.given() || doc.PasswordFile.given() }
+
+type saslDoc struct {
+	Mechanism text `key:"mechanism" required:"true" enum:"mechanism" doc:"How to log in."`
+	loginDoc
+	Token            secret `key:"token" doc:"For oauthbearer: a variable, as \"${VAR}\", that holds the token."`
+	TokenFile        text   `key:"token_file" doc:"For oauthbearer: a file that holds the token."`
+	TokenURL         text   `key:"token_url" doc:"For oauthbearer: where client credentials are exchanged for a token."`
+	ClientID         text   `key:"client_id" doc:"The client's id at token_url."`
+	ClientSecret     secret `key:"client_secret" doc:"A variable, as \"${VAR}\", that holds the client's secret."`
+	ClientSecretFile text   `key:"client_secret_file" doc:"A file that holds the client's secret."`
+	Scopes           []text `key:"scopes" doc:"The scopes to ask token_url for."`
+}
+
+func (b *builder) sasl(doc *saslDoc) *table.SASL {
+	if doc == nil {
+		return nil
+	}
+	hasToken := doc.Token.given() || doc.TokenFile.given()
+	hasClientSecret := doc.ClientSecret.given() || doc.ClientSecretFile.given()
+	anyOfClient := doc.TokenURL.given() || doc.ClientID.given() || hasClientSecret || doc.Scopes != nil
+	allOfClient := doc.TokenURL.given() && doc.ClientID.given() && hasClientSecret
+	switch oauth := doc.Mechanism.value == "oauthbearer"; {
+	case !oauth && (!doc.Username.given() || !doc.hasPassword()):
+		b.add(doc.Line, "%s needs a username, and a password or password_file that is not empty", doc.Mechanism.value)
+	case !oauth && (hasToken || anyOfClient):
+		b.add(doc.Line, "%s takes no token or client settings; those are for oauthbearer", doc.Mechanism.value)
+	case oauth && (doc.Username.given() || doc.hasPassword()):
+		b.add(doc.Line, "oauthbearer takes no username or password")
+	case oauth && (hasToken && anyOfClient || !hasToken && !allOfClient):
+		b.add(doc.Line, "oauthbearer needs either a token or token_file, or else token_url, client_id and a client_secret or client_secret_file")
+	}
+	return &table.SASL{
+		Mechanism:    doc.Mechanism.value,
+		Username:     doc.Username.value,
+		Password:     b.secret("password", doc.Password, doc.PasswordFile),
+		Token:        b.secret("token", doc.Token, doc.TokenFile),
+		TokenURL:     b.url("token_url", doc.TokenURL),
+		ClientID:     doc.ClientID.value,
+		ClientSecret: b.secret("client_secret", doc.ClientSecret, doc.ClientSecretFile),
+		Scopes:       values(doc.Scopes),
+	}
+}
+
+type registryDoc struct {
+	URL text `key:"url" required:"true" doc:"The registry's http:// or https:// address."`
+	loginDoc
+	TLS *tlsDoc `key:"tls" switch:"true" doc:"Certificates for an https:// address."`
+}
+
+func (b *builder) registry(doc *registryDoc) *table.Registry {
+	if doc == nil {
+		return nil
+	}
+	if doc.Username.given() != doc.hasPassword() {
+		b.add(doc.Line, "a username and a password or password_file go together")
+	}
+	if doc.TLS != nil && !strings.HasPrefix(strings.ToLower(doc.URL.value), "https://") {
+		b.add(doc.TLS.Line, "tls needs a url that starts with https://")
+	}
+	return &table.Registry{
+		URL:      b.url("url", doc.URL),
+		Username: doc.Username.value,
+		Password: b.secret("password", doc.Password, doc.PasswordFile),
+		TLS:      b.tls(doc.TLS),
+	}
+}
+
+func (b *builder) secret(key string, held secret, file text) table.Secret {
+	if held.given() && file.given() {
+		b.add(file.line, "give %s or %[1]s_file, not both", key)
+	}
+	return table.NewSecret(held.value, b.path(key+"_file", file))
+}
+
+// url checks an address without showing it, as it may hold a password.
+func (b *builder) url(key string, address text) string {
+	if !address.given() {
+		return ""
+	}
+	if strings.Contains(address.value, "@") {
+		b.add(address.line, "%s must not hold a login, since addresses appear in logs; use the settings beside it", key)
+	} else if u, err := url.Parse(address.value); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		b.add(address.line, "%s needs one address that starts with http:// or https://", key)
+	}
+	return address.value
+}

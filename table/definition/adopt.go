@@ -1,0 +1,147 @@
+package definition
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Change says how a definition differs from the stored one.
+type Change struct {
+	// Any means that the shape differs, so the new one must be stored.
+	Any bool
+	// Recompute means that published rows must be derived and written again.
+	Recompute bool
+}
+
+// Adopt fits the definition to a stored table. Stored milestones keep their IDs and new ones take the next.
+// If stored rows cannot follow the change, it changes nothing and returns an *Error that says what differs.
+func (d *Definition) Adopt(stored Shape) (Change, error) {
+	c := comparison{&problems{file: d.file}, d.document, stored, d.Shape}
+	c.compareTable()
+	c.compareMilestones()
+	c.compareColumns()
+	c.comparePartitions()
+	if err := c.err(); err != nil {
+		return Change{}, err
+	}
+
+	ids, lastID := map[string]int{}, 0
+	for _, m := range stored.Milestones {
+		ids[m.Name], lastID = m.ID, max(lastID, m.ID)
+	}
+	var kept []MilestoneShape
+	for i := range d.Shape.Milestones {
+		m := &d.Shape.Milestones[i]
+		if id, isStored := ids[m.Name]; isStored {
+			m.ID = id
+			kept = append(kept, *m)
+		} else {
+			lastID++
+			m.ID = lastID
+		}
+		d.Table.Milestones[i].ID = m.ID
+	}
+
+	// No stored row has reached a new milestone, so one changes no value by itself.
+	withoutNew := d.Shape
+	withoutNew.Milestones = kept
+	return Change{Any: !reflect.DeepEqual(stored, d.Shape), Recompute: !reflect.DeepEqual(stored, withoutNew)}, nil
+}
+
+// comparison reports the changes that stored rows cannot follow.
+type comparison struct {
+	*problems
+	doc      *document
+	was, now Shape
+}
+
+// same reports a difference between two strings, or two lists or maps of them.
+func (c comparison) same(line int, what string, was, now any) bool {
+	equal := reflect.DeepEqual(was, now)
+	if !equal {
+		c.add(line, "%s cannot change: the stored table has %q, and this file has %q", what, was, now)
+	}
+	return equal
+}
+
+func (c comparison) compareTable() {
+	c.same(c.doc.Table.line, "the table's name", c.was.Name, c.now.Name)
+	c.same(c.doc.Timezone.line, "timezone", c.was.Zone, c.now.Zone)
+	c.same(c.doc.Sink.Timestamps.line, "sink.timestamps", c.was.Timestamps, c.now.Timestamps)
+	switch archive := c.doc.Retention.Archive; {
+	case c.was.ArchiveTable == "":
+	case archive == nil:
+		c.add(c.doc.Retention.Line, "the archive cannot be removed: %s may hold rows", c.was.ArchiveTable)
+	default:
+		c.same(archive.After.line, "the archive table's name", c.was.ArchiveTable, c.now.ArchiveTable)
+	}
+}
+
+func (c comparison) compareMilestones() {
+	for _, was := range c.was.Milestones {
+		i := slices.IndexFunc(c.now.Milestones, func(m MilestoneShape) bool { return m.Name == was.Name })
+		if i < 0 {
+			c.add(c.doc.Milestones[0].Line, "milestone %q is in the stored table, so it cannot be removed or renamed", was.Name)
+			continue
+		}
+		c.same(c.doc.Milestones[i].Line, fmt.Sprintf("the pick of milestone %q", was.Name), was.Pick, c.now.Milestones[i].Pick)
+	}
+}
+
+// compareColumns goes by position, since stored rows address values by it.
+func (c comparison) compareColumns() {
+	shifted := false // one removed or inserted column moves all that follow
+	for position, was := range c.was.Columns {
+		i := slices.IndexFunc(c.now.Columns, func(column ColumnShape) bool { return column.Name == was.Name })
+		if i < 0 {
+			shifted = true
+			c.add(c.doc.Columns[min(position, len(c.doc.Columns)-1)].Line,
+				`column %q is in the stored table, so it cannot be removed or renamed; "hidden: true" takes it out of sight`, was.Name)
+			continue
+		}
+		now, line, of := c.now.Columns[i], c.doc.Columns[i].Line, fmt.Sprintf(" of column %q", was.Name)
+		if i != position && !shifted {
+			shifted = true
+			c.add(line, "column %q is number %d in the stored table and number %d here; columns keep their places, and new ones go at the end",
+				was.Name, position+1, i+1)
+		}
+		if !c.same(line, "the kind"+of, was.Kind, now.Kind) {
+			continue
+		}
+		c.same(line, "the type"+of, was.Type, now.Type)
+		switch kinds[was.Kind] {
+		case table.ValueColumn:
+			c.same(line, "the milestones"+of, was.Of, now.Of)
+		case table.MilestoneColumn:
+			c.same(line, "the milestone"+of, was.From, now.From)
+		case table.LookupColumn:
+			c.same(line, "the dimension"+of, was.Dimension, now.Dimension)
+			c.same(line, `the "by"`+of, was.By, now.By)
+			c.same(line, "the field"+of, was.Field, now.Field)
+		}
+	}
+}
+
+func (c comparison) comparePartitions() {
+	name, line := func(p PartitionShape) string { return p.Name }, 0
+	if len(c.doc.Partitions) > 0 {
+		line = c.doc.Partitions[0].Line
+	}
+	if !c.same(line, "the partitions", each(c.was.Partitions, name), each(c.now.Partitions, name)) {
+		return
+	}
+	for i, was := range c.was.Partitions {
+		now, line, of := c.now.Partitions[i], c.doc.Partitions[i].Line, fmt.Sprintf(" of partition %q", was.Name)
+		c.same(line, "the column"+of, was.Columns, now.Columns)
+		if c.same(line, "the grain"+of, was.Grain, now.Grain) {
+			c.same(line, "the format"+of, was.Format, now.Format)
+		}
+		c.same(line, `the "normalize"`+of, was.Normalize, now.Normalize)
+		c.same(line, "the aliases"+of, was.Aliases, now.Aliases)
+		c.same(line, `the "allow"`+of, was.Allow, now.Allow)
+		c.same(line, "the default"+of, was.Default, now.Default)
+	}
+}

@@ -1,0 +1,180 @@
+package definition
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+type milestoneDoc struct {
+	Name text `key:"name" required:"true" doc:"The milestone's name."`
+	sourceDoc
+	Sources []sourceDoc `key:"sources" most:"64" doc:"For a milestone that comes in several shapes. The settings beside this list are its defaults."`
+	Pick    text        `key:"pick" enum:"pick" doc:"Which of several events is best. Default: the table's, else earliest."`
+	Status  text        `key:"status" doc:"The label for the status column. Default: the milestone's name."`
+	Final   flag        `key:"final" doc:"Reaching this milestone finishes the row."`
+}
+
+type sourceDoc struct {
+	Line       int
+	Topic      text          `key:"topic" doc:"The topic that the events come from."`
+	When       named[[]text] `key:"when" doc:"Fields and the values that they must have, compared as trimmed text and ignoring case."`
+	Key        text          `key:"key" doc:"The field with the key. Default: the key column's name."`
+	Time       text          `key:"time" doc:"The field with the milestone's time."`
+	TimeFormat text          `key:"time_format" doc:"A pattern such as dd/MM/yyyy HH:mm, for spellings that are ambiguous."`
+	Timezone   text          `key:"timezone" doc:"The zone of times that carry none. Default: the table's."`
+	Version    text          `key:"version" doc:"A field that orders changes: a number, or else a time."`
+	Fields     named[text]   `key:"fields" doc:"Columns and their fields, where this source names a value differently."`
+}
+
+func (s sourceDoc) withDefaults(beside sourceDoc) sourceDoc {
+	s.Topic = s.Topic.or(beside.Topic)
+	s.Key = s.Key.or(beside.Key)
+	s.Time = s.Time.or(beside.Time)
+	s.TimeFormat = s.TimeFormat.or(beside.TimeFormat)
+	s.Timezone = s.Timezone.or(beside.Timezone)
+	s.Version = s.Version.or(beside.Version)
+	if s.When == nil {
+		s.When = beside.When
+	}
+	if s.Fields == nil {
+		s.Fields = beside.Fields
+	}
+	return s
+}
+
+func (b *builder) buildMilestones() {
+	b.milestones = b.newNames("milestone")
+	for i, doc := range b.doc.Milestones {
+		b.checkLabel("milestone", doc.Name)
+		b.milestones.declare(doc.Name)
+		b.table.Milestones = append(b.table.Milestones, table.Milestone{
+			Name:   doc.Name.value,
+			Status: doc.Status.or(doc.Name).value,
+			Final:  bool(doc.Final),
+			Pick:   picks[doc.Pick.or(b.doc.Pick).value],
+			ID:     i + 1,
+		})
+	}
+}
+
+func listMilestoneColumns(t *table.Table) {
+	for c, column := range t.Columns {
+		if column.Kind == table.ValueColumn {
+			for _, m := range column.Of {
+				t.Milestones[m].Columns = append(t.Milestones[m].Columns, c)
+			}
+		}
+	}
+}
+
+func (b *builder) buildSources() {
+	listMilestoneColumns(b.table)
+	for m, doc := range b.doc.Milestones {
+		sources := doc.Sources
+		if len(sources) == 0 {
+			sources = []sourceDoc{doc.sourceDoc}
+		}
+		milestone := &b.table.Milestones[m]
+		for _, source := range sources {
+			source = source.withDefaults(doc.sourceDoc)
+			if !source.Topic.given() || !source.Time.given() {
+				b.add(source.Line, `milestone %q needs a "topic", and a "time" that names the field with its time`, milestone.Name)
+			}
+			if !source.Topic.given() {
+				continue
+			}
+			topic := b.useTopic(source.Topic)
+			if topic.Format.IsCDC() && !doc.Pick.or(b.doc.Pick).given() {
+				b.add(doc.Line, "milestone %q reads %s changes, so state its pick or the table's: "+
+					"last_written if rows get corrected, earliest or latest for a log", milestone.Name, topic.Format)
+			}
+			milestone.Sources = append(milestone.Sources, b.source(source, milestone, topic))
+		}
+	}
+	b.checkTopicsAreRead()
+}
+
+func (b *builder) source(doc sourceDoc, milestone *table.Milestone, topic table.Topic) table.Source {
+	source := table.Source{
+		Topic:   topic.Name,
+		Key:     b.field(doc.Key.or(b.doc.Columns[b.table.Key].Name), topic),
+		Time:    b.field(doc.Time, topic),
+		Version: b.field(doc.Version, topic),
+		Zone:    b.table.Zone,
+	}
+	if doc.Timezone.given() {
+		source.Zone = b.zone(doc.Timezone)
+	}
+	if doc.TimeFormat.given() {
+		source.TimeFormat = b.timeFormat("time_format", doc.TimeFormat)
+	}
+	for _, when := range doc.When {
+		if strings.TrimSpace(when.Name.value) == "" {
+			b.add(when.Name.line, "when needs a field's name")
+		}
+		condition := table.Condition{Field: b.field(when.Name, topic), Values: values(when.Value)}
+		if condition.Field == "$op" {
+			b.checkOps(when.Value)
+		}
+		source.When = append(source.When, condition)
+	}
+
+	renamed := map[int]text{}
+	for _, entry := range doc.Fields {
+		switch c := b.columns.find(entry.Name); {
+		case c < 0:
+		case c == b.table.Key:
+			b.add(entry.Name.line, `fields: %q is the key column; name its field with "key"`, entry.Name.value)
+		case !slices.Contains(milestone.Columns, c):
+			b.add(entry.Name.line, "fields: column %q takes no value from milestone %q", entry.Name.value, milestone.Name)
+		default:
+			renamed[c] = entry.Value
+		}
+	}
+	for _, c := range milestone.Columns {
+		column := &b.doc.Columns[c]
+		source.Fields = append(source.Fields, b.field(renamed[c].or(column.Field).or(column.Name), topic))
+	}
+	return source
+}
+
+func (b *builder) timeFormat(key string, pattern text) *value.TimeFormat {
+	format, err := value.NewTimeFormat(pattern.value)
+	if err != nil {
+		b.add(pattern.line, "%s: %v", key, err)
+	}
+	return format
+}
+
+var (
+	recordFields   = []string{"$key", "$time"}
+	envelopeFields = []string{"$database", "$table", "$op"}
+	ops            = []string{"insert", "update", "delete", "snapshot"}
+)
+
+// field checks a field's name, and spells the $ fields in lower case.
+func (b *builder) field(name text, topic table.Topic) string {
+	special := strings.ToLower(strings.TrimSpace(name.value))
+	switch {
+	case !strings.HasPrefix(special, "$"):
+		return name.value
+	case slices.Contains(recordFields, special):
+	case !slices.Contains(envelopeFields, special):
+		b.unknown("field", name, slices.Concat(recordFields, envelopeFields))
+	case !topic.Format.IsCDC():
+		b.add(name.line, "%s needs a debezium, canal or maxwell topic, but %q is %s; set its format under topics",
+			special, topic.Name, topic.Format)
+	}
+	return special
+}
+
+func (b *builder) checkOps(list []text) {
+	for _, op := range list {
+		if !slices.Contains(ops, strings.ToLower(strings.TrimSpace(op.value))) {
+			b.unknown("$op", op, ops)
+		}
+	}
+}

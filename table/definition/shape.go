@@ -1,0 +1,211 @@
+package definition
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// Shape is the part of a definition that stored rows depend on. A table's manifest keeps it as JSON.
+// It refers to things by name, and holds no secrets, paths, sources or comments.
+type Shape struct {
+	Name       string           `json:"name"`
+	Zone       string           `json:"zone"`
+	Timestamps table.Timestamps `json:"timestamps"`
+	CloseAfter time.Duration    `json:"close_after_ns,omitempty"`
+	Milestones []MilestoneShape `json:"milestones"`
+	Columns    []ColumnShape    `json:"columns"`
+	Partitions []PartitionShape `json:"partitions,omitempty"`
+
+	DropAfterDays    int64  `json:"drop_after_days,omitempty"`
+	ArchiveAfterDays int64  `json:"archive_after_days,omitempty"`
+	ArchiveTable     string `json:"archive_table,omitempty"`
+}
+
+// MilestoneShape is a stored table.Milestone.
+type MilestoneShape struct {
+	Name   string `json:"name"`
+	ID     int    `json:"id"`
+	Pick   string `json:"pick"`
+	Status string `json:"status"`
+	Final  bool   `json:"final,omitempty"`
+}
+
+// ColumnShape is a stored table.Column.
+type ColumnShape struct {
+	Name   string `json:"name"`
+	Type   string `json:"type"`
+	Kind   string `json:"kind"`
+	Hidden bool   `json:"hidden,omitempty"`
+
+	From      string        `json:"from,omitempty"`
+	To        []string      `json:"to,omitempty"`
+	Of        []string      `json:"of,omitempty"`
+	Unit      string        `json:"unit,omitempty"`
+	After     time.Duration `json:"after_ns,omitempty"`
+	At        string        `json:"at,omitempty"`
+	Sticky    bool          `json:"sticky,omitempty"`
+	Dimension string        `json:"dimension,omitempty"`
+	By        string        `json:"by,omitempty"`
+	Field     string        `json:"field,omitempty"`
+}
+
+// PartitionShape is a stored table.Partition.
+type PartitionShape struct {
+	Name      string            `json:"name"`
+	Columns   []string          `json:"columns"`
+	Grain     table.Grain       `json:"grain,omitempty"`
+	Format    string            `json:"format,omitempty"`
+	Normalize table.Normalize   `json:"normalize,omitempty"`
+	Aliases   map[string]string `json:"aliases,omitempty"`
+	Allow     []string          `json:"allow,omitempty"` // sorted
+	Default   string            `json:"default,omitempty"`
+}
+
+func shapeOf(t *table.Table, timestamps table.Timestamps) Shape {
+	s := Shape{
+		Name: t.Name, Zone: t.Zone.Name(), Timestamps: timestamps, CloseAfter: t.CloseAfter,
+		DropAfterDays: t.Retention.DropAfterDays, ArchiveAfterDays: t.Retention.ArchiveAfterDays, ArchiveTable: t.Retention.ArchiveTable,
+	}
+	milestone := func(m int) string { return t.Milestones[m].Name }
+	column := func(c int) string { return t.Columns[c].Name }
+	for _, m := range t.Milestones {
+		s.Milestones = append(s.Milestones, MilestoneShape{m.Name, m.ID, wordFor(picks, m.Pick), m.Status, m.Final})
+	}
+	for _, c := range t.Columns {
+		shape := ColumnShape{
+			Name: c.Name, Type: c.Type.String(), Kind: wordFor(kinds, c.Kind), Hidden: c.Hidden,
+			To: each(c.To, milestone), After: c.After, Sticky: c.Sticky, Field: c.Field,
+		}
+		switch c.Kind {
+		case table.ValueColumn:
+			shape.Of = each(c.Of, milestone)
+		case table.FirstOfColumn:
+			shape.Of = each(c.Of, column)
+		case table.MilestoneColumn, table.OverdueColumn:
+			shape.From = milestone(c.From)
+		case table.DurationColumn:
+			shape.From, shape.Unit = milestone(c.From), wordFor(units, c.Unit)
+		case table.LookupColumn:
+			shape.Dimension, shape.By = t.Dimensions[c.Dimension].Name, column(c.By)
+		}
+		if c.At >= 0 {
+			shape.At = column(c.At)
+		}
+		s.Columns = append(s.Columns, shape)
+	}
+	for _, p := range t.Partitions {
+		shape := PartitionShape{
+			Name: p.Name, Columns: each(p.Columns, column), Grain: p.Grain, Normalize: p.Normalize,
+			Aliases: p.Aliases, Allow: slices.Compact(slices.Sorted(slices.Values(p.Allow))), Default: p.Default,
+		}
+		if p.Format != nil {
+			shape.Format = p.Format.String()
+		}
+		s.Partitions = append(s.Partitions, shape)
+	}
+	return s
+}
+
+// Table gives the table as it was. It has no topics or sources, and its dimensions are only names,
+// in order of first use.
+func (s Shape) Table() (*table.Table, error) {
+	var failure error
+	note := func(err error) { failure = cmp.Or(failure, err) }
+	milestones, columns := map[string]int{}, map[string]int{}
+	for i, m := range s.Milestones {
+		milestones[m.Name] = i
+	}
+	for i, c := range s.Columns {
+		columns[c.Name] = i
+	}
+	milestone, column := finder("milestone", milestones, note), finder("column", columns, note)
+	pick, kind, unit := finder("pick", picks, note), finder("kind of column", kinds, note), finder("unit", units, note)
+
+	zone, err := value.NewZone(s.Zone)
+	note(err)
+	t := &table.Table{
+		Name: s.Name, Zone: zone, CloseAfter: s.CloseAfter, Key: -1,
+		Retention: table.Retention{DropAfterDays: s.DropAfterDays, ArchiveAfterDays: s.ArchiveAfterDays, ArchiveTable: s.ArchiveTable},
+	}
+	for _, m := range s.Milestones {
+		t.Milestones = append(t.Milestones, table.Milestone{Name: m.Name, ID: m.ID, Pick: pick(m.Pick), Status: m.Status, Final: m.Final})
+	}
+	for i, shape := range s.Columns {
+		typ, err := value.ParseType(shape.Type)
+		note(err)
+		c := table.Column{
+			Name: shape.Name, Type: typ, Kind: kind(shape.Kind), Hidden: shape.Hidden,
+			To: each(shape.To, milestone), After: shape.After, At: -1, Sticky: shape.Sticky, Field: shape.Field,
+		}
+		switch c.Kind {
+		case table.KeyColumn:
+			t.Key = i
+		case table.ValueColumn:
+			c.Of = each(shape.Of, milestone)
+		case table.FirstOfColumn:
+			c.Of = each(shape.Of, column)
+		case table.MilestoneColumn, table.OverdueColumn:
+			c.From = milestone(shape.From)
+		case table.DurationColumn:
+			c.From, c.Unit = milestone(shape.From), unit(shape.Unit)
+		case table.LookupColumn:
+			c.Dimension, c.By = useDimension(t, shape.Dimension), column(shape.By)
+		}
+		if shape.At != "" {
+			c.At = column(shape.At)
+		}
+		t.Columns = append(t.Columns, c)
+	}
+	for _, shape := range s.Partitions {
+		p := table.Partition{
+			Name: shape.Name, Columns: each(shape.Columns, column), Grain: shape.Grain, Normalize: shape.Normalize,
+			Aliases: shape.Aliases, Allow: shape.Allow, Default: shape.Default,
+		}
+		if p.Grain != "" {
+			p.Format, err = value.NewTimeFormat(shape.Format)
+			note(err)
+		}
+		t.Partitions = append(t.Partitions, p)
+	}
+	if t.Key < 0 {
+		note(errors.New("it has no key"))
+	}
+	if failure != nil {
+		return nil, fmt.Errorf("the stored definition of %s is damaged, or from a newer version: %w", s.Name, failure)
+	}
+	listMilestoneColumns(t)
+	return t, nil
+}
+
+func useDimension(t *table.Table, name string) int {
+	if i := slices.IndexFunc(t.Dimensions, func(d table.Dimension) bool { return d.Name == name }); i >= 0 {
+		return i
+	}
+	t.Dimensions = append(t.Dimensions, table.Dimension{Name: name})
+	return len(t.Dimensions) - 1
+}
+
+// finder looks names up, and notes those that are missing.
+func finder[T any](what string, known map[string]T, note func(error)) func(string) T {
+	return func(name string) T {
+		meaning, ok := known[name]
+		if !ok {
+			note(fmt.Errorf("unknown %s %q", what, name))
+		}
+		return meaning
+	}
+}
+
+func each[From, To any](list []From, convert func(From) To) []To {
+	var converted []To
+	for _, item := range list {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
