@@ -1,0 +1,134 @@
+package rowfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// After its pages, a file ends with
+//
+//	page indexes | seal | footer | footer's length | magic
+//
+// Parquet has no checksum for indexes and footer, so the seal holds the indexes' length and a CRC-32 of both.
+// Other readers go by offsets, and never see it.
+const (
+	magic     = "PAR1"
+	sealBytes = 8
+	endBytes  = 4 + 4
+)
+
+// ErrDamaged is wrapped by every error that comes from a file's content, and not from reading it.
+var ErrDamaged = errors.New("the Parquet file is damaged, or accrue did not write it")
+
+func damaged(why string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(why, args...))
+}
+
+func sealOf(indexes, footer []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(indexes), crc32.IEEETable, footer)
+}
+
+// encodeTail gives the end of a file whose pages stop at offset, and points the footer at the indexes.
+func encodeTail(footer *format.FileMetaData, indexes []pageIndex, offset int64) ([]byte, error) {
+	var (
+		buffer  bytes.Buffer
+		encoder = thrift.NewEncoder(compact.NewWriter(&buffer))
+		err     error
+	)
+	put := func(v any) (at int64, length int32) {
+		start := buffer.Len()
+		err = errors.Join(err, encoder.Encode(v))
+		return offset + int64(start), int32(buffer.Len() - start)
+	}
+	for _, group := range footer.RowGroups {
+		for i := range group.Columns {
+			c, index := &group.Columns[i], &indexes[i]
+			if !index.unbounded {
+				c.ColumnIndexOffset, c.ColumnIndexLength = put(&index.ranges)
+			}
+			c.OffsetIndexOffset, c.OffsetIndexLength = put(&index.offsets)
+		}
+		indexes = indexes[len(group.Columns):]
+	}
+	indexBytes := buffer.Len()
+	buffer.Write(make([]byte, sealBytes))
+	_, footerBytes := put(footer)
+
+	tail := buffer.Bytes()
+	seal := tail[indexBytes:]
+	binary.LittleEndian.PutUint32(seal, uint32(indexBytes))
+	binary.LittleEndian.PutUint32(seal[4:], sealOf(tail[:indexBytes], seal[sealBytes:]))
+	return append(binary.LittleEndian.AppendUint32(tail, uint32(footerBytes)), magic...), err
+}
+
+// tail is the checked end of a file.
+type tail struct {
+	footer      format.FileMetaData
+	indexes     []byte
+	indexOffset int64 // where the pages stop
+}
+
+// readTail decodes nothing before the seal has matched, since Thrift allocates whatever a damaged length asks for.
+func readTail(r io.ReaderAt, size int64) (*tail, error) {
+	t := &tail{indexOffset: size}
+	before := func(n int64) ([]byte, error) {
+		if t.indexOffset -= n; t.indexOffset < int64(len(magic)) {
+			return nil, damaged("its %d bytes are too few for its footer", size)
+		}
+		b := make([]byte, n)
+		return b, readAt(r, b, t.indexOffset)
+	}
+	end, err := before(endBytes)
+	if err != nil {
+		return nil, err
+	}
+	if string(end[4:]) != magic {
+		return nil, damaged("it does not end in %s", magic)
+	}
+	sealed, err := before(sealBytes + int64(binary.LittleEndian.Uint32(end)))
+	if err != nil {
+		return nil, err
+	}
+	if t.indexes, err = before(int64(binary.LittleEndian.Uint32(sealed))); err != nil {
+		return nil, err
+	}
+	if sealOf(t.indexes, sealed[sealBytes:]) != binary.LittleEndian.Uint32(sealed[4:]) {
+		return nil, damaged("the footer fails its checksum")
+	}
+	if err := thrift.Unmarshal(compact, sealed[sealBytes:], &t.footer); err != nil {
+		return nil, damaged("footer: %v", err)
+	}
+	return t, nil
+}
+
+func (t *tail) decodeIndex(offset int64, length int32, index any) error {
+	start := offset - t.indexOffset
+	if start < 0 || length < 0 || start > int64(len(t.indexes))-int64(length) {
+		return damaged("a page index is missing")
+	}
+	if err := thrift.Unmarshal(compact, t.indexes[start:][:length], index); err != nil {
+		return damaged("page index at byte %d: %v", offset, err)
+	}
+	return nil
+}
+
+func readAt(r io.ReaderAt, b []byte, offset int64) error {
+	if len(b) == 0 {
+		return nil
+	}
+	n, err := r.ReadAt(b, offset)
+	switch {
+	case n == len(b): // a full read may come with io.EOF
+		return nil
+	case errors.Is(err, io.EOF):
+		return damaged("it ends before byte %d", offset+int64(len(b)))
+	}
+	return fmt.Errorf("reading Parquet at byte %d: %w", offset, err)
+}
