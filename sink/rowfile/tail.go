@@ -47,15 +47,16 @@ func encodeTail(footer *format.FileMetaData, indexes []pageIndex, offset int64) 
 		err = errors.Join(err, encoder.Encode(v))
 		return offset + int64(start), int32(buffer.Len() - start)
 	}
-	for _, group := range footer.RowGroups {
-		for i := range group.Columns {
-			c, index := &group.Columns[i], &indexes[i]
-			if !index.unbounded {
-				c.ColumnIndexOffset, c.ColumnIndexLength = put(&index.ranges)
-			}
-			c.OffsetIndexOffset, c.OffsetIndexLength = put(&index.offsets)
+	// Readers expect each kind of index to lie together.
+	columns := len(footer.ColumnOrders)
+	for i := range indexes {
+		if c := &footer.RowGroups[i/columns].Columns[i%columns]; !indexes[i].unbounded {
+			c.ColumnIndexOffset, c.ColumnIndexLength = put(&indexes[i].ranges)
 		}
-		indexes = indexes[len(group.Columns):]
+	}
+	for i := range indexes {
+		c := &footer.RowGroups[i/columns].Columns[i%columns]
+		c.OffsetIndexOffset, c.OffsetIndexLength = put(&indexes[i].offsets)
 	}
 	indexBytes := buffer.Len()
 	buffer.Write(make([]byte, sealBytes))

@@ -1,0 +1,121 @@
+package ddl
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+func orders(t *testing.T) *table.Table {
+	t.Helper()
+	zone, err := value.NewZone("Asia/Shanghai")
+	if err != nil {
+		t.Fatal(err)
+	}
+	integer, text, instant := value.Type{Kind: value.Int}, value.Type{Kind: value.String}, value.Type{Kind: value.Timestamp}
+	return &table.Table{
+		Comment: "订单", Zone: zone, CloseAfter: 180 * 24 * time.Hour,
+		Milestones: []table.Milestone{{Name: "create"}, {Name: "sign"}, {Name: "cancel"}},
+		Dimensions: []table.Dimension{{Name: "region"}},
+		Columns: []table.Column{
+			{Name: "order", Type: value.Type{Kind: value.Bigint}, Kind: table.KeyColumn},
+			{Name: "channel", Type: text, Kind: table.ValueColumn, Of: []int{0, 1}, Hidden: true},
+			{Name: "amount", Type: value.Type{Kind: value.Decimal, Precision: 16, Scale: 2}, Kind: table.ValueColumn, Comment: "金额"},
+			{Name: "created", Type: instant, Kind: table.MilestoneColumn},
+			{Name: "lead", Type: integer, Kind: table.DurationColumn, To: []int{1}, Unit: 3600},
+			{Name: "late", Type: integer, Kind: table.OverdueColumn, To: []int{1, 2}, After: 90 * time.Minute, At: -1},
+			{Name: "missed", Type: integer, Kind: table.OverdueColumn, To: []int{1}, At: 3, Sticky: true},
+			{Name: "status", Type: text, Kind: table.StatusColumn},
+			{Name: "done", Type: integer, Kind: table.FinishedColumn},
+			{Name: "written", Type: instant, Kind: table.WrittenAtColumn},
+			{Name: "city", Type: text, Kind: table.LookupColumn, Field: "name", By: 1},
+			{Name: "place", Type: text, Kind: table.FirstOfColumn, Of: []int{10, 1}},
+		},
+		Partitions: []table.Partition{{Name: "dt", Columns: []int{3}, Grain: table.Daily}, {Name: "channel", Columns: []int{1}}},
+	}
+}
+
+func TestHive(t *testing.T) {
+	got := Hive(orders(t), "dwd.orders", "/data/仓 库", table.Int96Local, []Partition{
+		{[]string{"2026-06-11", "app"}, "/data/仓 库/dt=2026-06-11/channel=app"},
+		{[]string{"2026-06-12", "a/b's"}, "/data/仓 库/dt=2026-06-12/channel=a%2Fb%27s"},
+	})
+	want := strings.ReplaceAll(`CREATE DATABASE IF NOT EXISTS "dwd";
+
+CREATE EXTERNAL TABLE IF NOT EXISTS "dwd"."orders" (
+  "order" BIGINT COMMENT 'Key: one row for each',
+  "amount" DECIMAL(16,2) COMMENT '金额',
+  "created" TIMESTAMP COMMENT 'When create was reached (Asia/Shanghai)',
+  "lead" INT COMMENT 'Hours from create to sign',
+  "late" INT COMMENT '1 while sign or cancel is overdue (due within 90m of create)',
+  "missed" INT COMMENT '1 if sign was not reached by created',
+  "status" STRING COMMENT 'Status of the furthest milestone reached',
+  "done" INT COMMENT '1 once a final milestone is reached, or 180d after the first event',
+  "written" TIMESTAMP COMMENT 'When the row last changed',
+  "city" STRING COMMENT 'name of region, by channel',
+  "place" STRING COMMENT 'From city, else channel'
+)
+COMMENT '订单'
+PARTITIONED BY (
+  "dt" STRING COMMENT 'The day of created',
+  "channel" STRING COMMENT 'From create, else sign'
+)
+STORED AS PARQUET
+LOCATION 'file:///data/仓 库';
+
+ALTER TABLE "dwd"."orders" ADD IF NOT EXISTS
+  PARTITION ("dt"='2026-06-11', "channel"='app') LOCATION 'file:///data/仓 库/dt=2026-06-11/channel=app'
+  PARTITION ("dt"='2026-06-12', "channel"='a/b\047s') LOCATION 'file:///data/仓 库/dt=2026-06-12/channel=a%2Fb%27s';
+`, `"`, "`")
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestUnpartitionedTableWithoutDatabaseIsOneStatement(t *testing.T) {
+	plain := orders(t)
+	plain.Partitions = nil
+	got := Hive(plain, "orders", "s3a://lake/orders", table.Int64Local, []Partition{{Location: "s3a://lake/orders"}})
+	if strings.Count(got, ";") != 1 || !strings.HasSuffix(got, "LOCATION 's3a://lake/orders';\n") || !strings.Contains(got, "needs Hive 4") {
+		t.Error(got)
+	}
+}
+
+func TestPartitionsComeInBatches(t *testing.T) {
+	partitions := make([]Partition, 2*partitionsPerStatement+1)
+	for i := range partitions {
+		partitions[i] = Partition{[]string{fmt.Sprint(i), "app"}, fmt.Sprint("/w/", i)}
+	}
+	got := Hive(orders(t), "orders", "/w", table.Int96Local, partitions)
+	if statements, added := strings.Count(got, "ALTER TABLE"), strings.Count(got, "PARTITION ("); statements != 3 || added != len(partitions) {
+		t.Errorf("%d statements add %d partitions", statements, added)
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	for text, want := range map[string]string{
+		"'; DROP TABLE t; --": `'\047\073 DROP TABLE t\073 --'`,
+		`C:\new "1"`:          `'C:\134new \0421\042'`,
+		"a\r\n!sh\t`":         `'a\015\012!sh\011\140'`,
+		"$5 ${env:HOME} 五":    `'$5 \044{env:HOME} 五'`,
+	} {
+		if got := literal(text); got != want {
+			t.Errorf("%q gives %s, want %s", text, got, want)
+		}
+	}
+	if got := identifier("a`b"); got != "`a``b`" {
+		t.Error(got)
+	}
+}
+
+func TestLongCommentFitsTheMetastore(t *testing.T) {
+	got := fitComment("a" + strings.Repeat("长", 300))
+	if len(got) > commentBytesMax || !utf8.ValidString(got) || !strings.HasSuffix(got, "长...") {
+		t.Error(got)
+	}
+}
