@@ -77,6 +77,10 @@ type Reject struct {
 	Record   []byte   `json:"record"`
 	// Flat says that Record is a row of a CSV or Parquet file as a JSON object, not a message in the topic's format.
 	Flat bool `json:"flat,omitempty"`
+	// Unsplit says that Record is bytes which the file's reader could not make a record of. No retry can mend it.
+	Unsplit bool `json:"unsplit,omitempty"`
+	// Folders are the name and value of each name=value folder that the file is in.
+	Folders [][2]string `json:"folders,omitempty"`
 	// Cause is one of a few fixed words, fit for a log or a metric. Reason names the field and may quote its value.
 	Cause  string    `json:"cause"`
 	Reason string    `json:"reason"`

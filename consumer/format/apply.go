@@ -1,0 +1,155 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// apply adds the updates of the record in hand and counts it, or else changes nothing and gives the problem.
+func (d *Decoder) apply(b *table.Batch, o *Origin, c *change) *problem {
+	d.addOutsideFields(o, c)
+	d.runTests(c)
+	d.event.Rank.Position = o.Position
+	before, newest, matched := b.Updates.Len(), value.NoTime, false
+	for i := range d.topic.milestones {
+		m := &d.topic.milestones[i]
+		s, at, p := d.chooseSource(m, c)
+		if s != nil {
+			matched, newest = true, max(newest, at)
+			p = d.emit(&b.Updates, m, s, at, c)
+		}
+		if p != nil {
+			b.Updates.Truncate(before)
+			return p
+		}
+	}
+	switch {
+	case newest != value.NoTime:
+		b.Counts.Applied++
+		b.NewestTime = max(b.NewestTime, newest)
+	case matched && c.image:
+		b.Counts.Skipped[table.SkipNoTime]++
+	case matched:
+		return d.noTime(c)
+	case c.op == opDelete:
+		b.Counts.Skipped[table.SkipDelete]++
+	default:
+		return d.skipUnmatched(&b.Counts)
+	}
+	return nil
+}
+
+// chooseSource gives the first matching source that has a time. Failing that it gives the first whose time
+// field is at least present, or else any that matches.
+func (d *Decoder) chooseSource(m *milestone, c *change) (timeless *source, at int64, p *problem) {
+	for i := range m.sources {
+		s := &m.sources[i]
+		if !d.matches(s, c) {
+			continue
+		}
+		at, err := d.instant(s.readerFor(c), &d.record.Fields[s.time])
+		switch {
+		case err != nil:
+			return nil, value.NoTime, d.badField(s.time, causeTime, err)
+		case at != value.NoTime:
+			return s, at, nil
+		case timeless == nil || d.record.Fields[timeless.time].Kind == record.Absent:
+			timeless = s
+		}
+	}
+	return timeless, value.NoTime, nil
+}
+
+func (s *source) readerFor(c *change) *value.Reader {
+	if c.image {
+		return &s.imageReader
+	}
+	return &s.reader
+}
+
+// emit adds the event that sets a milestone or, with no time, the one that erases it, if it may.
+func (d *Decoder) emit(updates *table.Updates, m *milestone, s *source, at int64, c *change) *problem {
+	nullErases := c.image && m.lastWritten
+	erasing := at == value.NoTime
+	if erasing && (!nullErases || d.record.Fields[s.time].Kind == record.Absent) {
+		return nil
+	}
+	reader := s.readerFor(c)
+	if err := d.readKey(reader, &d.record.Fields[s.key]); err != nil {
+		if erasing {
+			return nil // no row has such a key
+		}
+		return d.badField(s.key, causeKey, err)
+	}
+	e := &d.event
+	e.Milestone, e.Rank.Time, e.Rank.Version, e.Cells = m.index, at, timeVersion(c.time), e.Cells[:len(s.cells)]
+	if s.version != unused {
+		var err error
+		if e.Rank.Version, err = d.version(reader, &d.record.Fields[s.version]); err != nil {
+			return d.badField(s.version, causeVersion, err)
+		}
+	}
+	for i := range s.cells {
+		from, to := &s.cells[i], &e.Cells[i]
+		f := &d.record.Fields[from.slot]
+		if erasing || f.Kind == record.Absent {
+			*to = table.Cell{Known: erasing}
+			continue
+		}
+		if err := d.convert(&to.Value, reader, from.typ, f); err != nil {
+			return d.badField(from.slot, causeValue, err)
+		}
+		to.Known = to.Value.Valid || nullErases
+	}
+	updates.Add(d.plan.table, d.key, e)
+	return nil
+}
+
+var errNoKey = errors.New("the key is missing or empty")
+
+// readKey sets d.key.
+func (d *Decoder) readKey(reader *value.Reader, f *record.Field) error {
+	t := d.plan.table
+	typ := t.Columns[t.Key].Type
+	var key value.Value
+	if err := d.convert(&key, reader, typ, f); err != nil {
+		return err
+	}
+	if typ.Kind == value.String {
+		key.Text = bytes.TrimSpace(key.Text)
+		key.Valid = len(key.Text) > 0
+	}
+	if !key.Valid {
+		return errNoKey
+	}
+	if len(key.Text) > table.KeyBytesMax {
+		return fmt.Errorf("the key has %d bytes, and the most is %d", len(key.Text), table.KeyBytesMax)
+	}
+	d.key = t.AppendKey(d.key[:0], &key)
+	return nil
+}
+
+// noTime names the time fields of all the sources that matched.
+func (d *Decoder) noTime(c *change) *problem {
+	var fields []string
+	for _, m := range d.topic.milestones {
+		for i := range m.sources {
+			s := &m.sources[i]
+			state := "holds no time"
+			if d.record.Fields[s.time].Kind == record.Absent {
+				state = "is missing"
+			}
+			if field := fmt.Sprintf("field %q %s", d.topic.fields[s.time], state); d.matches(s, c) && !slices.Contains(fields, field) {
+				fields = append(fields, field)
+			}
+		}
+	}
+	return &problem{causeTime, strings.Join(fields, ", ") + ", so the record sets no milestone"}
+}

@@ -1,0 +1,75 @@
+package format
+
+import (
+	"bytes"
+
+	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
+	"github.com/accrue-stream/accrue/table"
+)
+
+const atIsDDL = atOwn
+
+// The change time is es, when the database ran the statement; ts is when Canal read it.
+var canalNames = []string{atOp: "type", atTime: "es", atDatabase: "database", atTable: "table", atRow: "data", atIsDDL: "isDdl"}
+
+func (d *Decoder) canalMessage(b *table.Batch, o *Origin) *problem {
+	if string(d.cdc.text(atIsDDL)) == "true" {
+		return skip(b, table.SkipDDL)
+	}
+	switch string(d.cdc.text(atOp)) {
+	case "INSERT":
+		return d.canalRows(b, o, opInsert)
+	case "UPDATE":
+		return d.canalRows(b, o, opUpdate)
+	case "DELETE":
+		return d.canalRows(b, o, opDelete)
+	case "INIT": // the first full copy, from Alibaba Cloud's DTS
+		return d.canalRows(b, o, opSnapshot)
+	case "CREATE", "ALTER", "ERASE", "QUERY", "TRUNCATE", "RENAME", "CINDEX", "DINDEX":
+		return skip(b, table.SkipDDL)
+	case "GTID", "XACOMMIT", "XAROLLBACK", "MHEARTBEAT", "TIDB_WATERMARK":
+		return skip(b, table.SkipHeartbeat)
+	}
+	return d.unknownOp()
+}
+
+// canalRows applies each row on its own. It gives a problem only if that is the whole message's.
+func (d *Decoder) canalRows(b *table.Batch, o *Origin, op op) *problem {
+	r := d.cdc
+	c, p := r.change(op)
+	if p != nil {
+		return p
+	}
+	r.rows = r.rows[:0]
+	data := r.text(atRow)
+	if !bytes.HasPrefix(data, []byte("[")) || jsonscan.Items(data, func(_, row []byte) { r.rows = append(r.rows, row) }) != nil || len(r.rows) == 0 {
+		return malformed(`the envelope's field "data" holds no list of rows`)
+	}
+	defer clear(r.rows)
+	if len(r.rows) == 1 {
+		return d.object(b, o, r.rows[0], &c) // a retried row's position has its index already
+	}
+	at := *o
+	for i, row := range r.rows {
+		at.Position = o.Position.WithRow(i)
+		if p := d.object(b, &at, row, &c); p != nil {
+			d.reject(b, &at, r.canalMessageOf(row), p)
+		}
+	}
+	return nil
+}
+
+// canalMessageOf gives one row an envelope of its own, so that keeping every row of a message costs no more
+// than the message, and a retry reads only that row.
+func (r *cdcReader) canalMessageOf(row []byte) []byte {
+	message := append(append([]byte(`{"data":[`), row...), ']')
+	for slot, name := range r.names[:atRow] {
+		text := r.text(slot)
+		if text == nil {
+			continue
+		}
+		message = append(message, `,"`+name+`":`...)
+		message = jsonscan.AppendString(message, text)
+	}
+	return append(message, '}')
+}

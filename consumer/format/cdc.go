@@ -1,0 +1,128 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// op is the kind of a change.
+type op uint8
+
+const (
+	opInsert op = iota
+	opUpdate
+	opDelete
+	opSnapshot
+)
+
+var opNames = [...][]byte{[]byte("insert"), []byte("update"), []byte("delete"), []byte("snapshot")}
+
+// The slots of an envelope. Every format has the first five.
+const (
+	atOp = iota
+	atTime
+	atDatabase
+	atTable
+	atRow
+	atOwn // the first of a format's own
+)
+
+// cdcReader reads the envelopes of one topic. The row image in each is then read as plain JSON is.
+type cdcReader struct {
+	extractor *jsonscan.Extractor
+	envelope  *record.Record
+	names     []string // by slot
+	timeUnit  record.Unit
+
+	debezium debeziumState
+	rows     [][]byte // of the Canal message in hand
+}
+
+// newCDCReader gives nil for a format that has no envelope.
+func newCDCReader(format table.Format) *cdcReader {
+	r := &cdcReader{timeUnit: record.Millis}
+	switch format {
+	case table.Debezium:
+		r.names = debeziumNames
+	case table.Canal:
+		r.names = canalNames
+	case table.Maxwell:
+		r.names, r.timeUnit = maxwellNames, record.Seconds
+	default:
+		return nil
+	}
+	scope := record.NewScope(r.names...)
+	if format == table.Debezium {
+		scope = slices.Concat(scope, record.NewScope(r.names[:atSchema]...).Under("payload"))
+	}
+	r.extractor, r.envelope = jsonscan.NewExtractor(scope), record.New(len(r.names))
+	return r
+}
+
+func (d *Decoder) cdcMessage(b *table.Batch, o *Origin, payload []byte) *problem {
+	d.cdc.envelope.Reset()
+	if d.topic.format == table.Debezium {
+		return d.debeziumMessage(b, o, payload)
+	}
+	if err := d.cdc.extractor.Extract(d.cdc.envelope, payload); err != nil {
+		return notJSON(payload, err)
+	}
+	if d.topic.format == table.Canal {
+		return d.canalMessage(b, o)
+	}
+	return d.maxwellMessage(b, o)
+}
+
+func (r *cdcReader) has(slot int) bool { return r.envelope.Fields[slot].Kind != record.Absent }
+
+// text is nil for a field that is absent or null.
+func (r *cdcReader) text(slot int) []byte {
+	if f := &r.envelope.Fields[slot]; f.Kind != record.Null {
+		return f.Text
+	}
+	return nil
+}
+
+// change describes the envelope in hand. A change time of zero, which some snapshots have, is none.
+func (r *cdcReader) change(op op) (change, *problem) {
+	ticks, err := new(value.Reader).Parse(value.Type{Kind: value.Bigint}, r.text(atTime))
+	if err != nil {
+		return change{}, malformed("the envelope's field %q: %v", r.names[atTime], err)
+	}
+	return change{image: true, op: op, time: r.timeUnit.Micros(max(ticks.Lo, 0)), database: r.text(atDatabase), table: r.text(atTable)}, nil
+}
+
+// image applies the one row of the envelope in hand.
+func (d *Decoder) image(b *table.Batch, o *Origin, op op, slot int) *problem {
+	c, p := d.cdc.change(op)
+	if p != nil {
+		return p
+	}
+	row := d.cdc.text(slot)
+	if row == nil && op == opDelete {
+		row = []byte("{}") // a source may log nothing of a deleted row
+	}
+	if !bytes.HasPrefix(row, []byte("{")) {
+		return malformed("the envelope's field %q holds no row", d.cdc.names[slot])
+	}
+	return d.object(b, o, row, &c)
+}
+
+// unknownOp describes an envelope whose operation is missing or is none that its format has.
+func (d *Decoder) unknownOp() *problem {
+	name := d.cdc.names[atOp]
+	if op := d.cdc.text(atOp); op != nil {
+		return malformed("the envelope's field %q is %.40q, which is no operation of %s", name, op, d.topic.format)
+	}
+	return malformed("the record has no field %q, so it is not a %s envelope; for plain rows set the topic's format to json", name, d.topic.format)
+}
+
+func skip(b *table.Batch, cause table.SkipCause) *problem {
+	b.Counts.Skipped[cause]++
+	return nil
+}

@@ -1,0 +1,132 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/bits"
+	"unicode/utf8"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+var (
+	errNotUTF8  = errors.New("its text is not valid UTF-8")
+	errBroken   = errors.New("it cannot be read") // the field's Text says why
+	errFarAhead = errors.New("its time is after the year 9999; check the unit that the schema gives it")
+)
+
+// The year 9999 means no time, in whichever zone it was meant.
+var (
+	sentinelFrom = (value.DayOf(9999, 1, 1) - 1) * value.Day
+	sentinelTo   = (value.DayOf(10000, 1, 1) + 1) * value.Day
+)
+
+// convert reads a field as a column's type. A typed field that is not of that very type goes by way of its text,
+// so every format follows the same rules.
+func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f *record.Field) (err error) {
+	text := f.Text
+	switch f.Kind {
+	case record.Text, record.Nested:
+	case record.Absent, record.Null:
+		*v = value.Value{}
+		return nil
+	case record.Broken:
+		return errBroken
+	case record.Integer:
+		if t.Kind == value.Bigint || t.Kind == value.Int && f.Number == int64(int32(f.Number)) {
+			*v = value.Value{Lo: f.Number, Valid: true}
+			return nil
+		}
+		text = d.text(f)
+	case record.Decimal:
+		text = d.text(f)
+	default:
+		if t.Kind == value.Timestamp || t.Kind == value.Date {
+			return d.convertTime(v, reader, t, f)
+		}
+		text = d.text(f)
+	}
+	if t.Kind == value.String {
+		if *v = (value.Value{Text: text, Valid: true}); !utf8.Valid(text) {
+			return errNotUTF8
+		}
+		return nil
+	}
+	*v, err = reader.Parse(t, text)
+	return err
+}
+
+func (d *Decoder) convertTime(v *value.Value, reader *value.Reader, t value.Type, f *record.Field) error {
+	at, err := d.instant(reader, f)
+	*v = value.Value{Lo: at, Valid: at != value.NoTime}
+	if v.Valid && t.Kind == value.Date {
+		if v.Lo = f.Micros() / value.Day; f.Kind == record.Instant {
+			v.Lo = reader.Zone.Day(at)
+		}
+	}
+	return err
+}
+
+// instant gives a field's time, or value.NoTime.
+func (d *Decoder) instant(reader *value.Reader, f *record.Field) (int64, error) {
+	switch f.Kind {
+	case record.Text:
+		return reader.Time(f.Text)
+	case record.Absent, record.Null:
+		return value.NoTime, nil
+	case record.Broken:
+		return value.NoTime, errBroken
+	case record.Instant, record.Wall, record.Day:
+	default:
+		return reader.Time(d.text(f))
+	}
+	at := f.Micros()
+	switch {
+	case at >= sentinelTo:
+		return value.NoTime, errFarAhead
+	case at >= sentinelFrom || at <= 0:
+		return value.NoTime, nil
+	case f.Kind != record.Instant:
+		at = reader.Zone.Instant(at)
+	}
+	if at < value.Day {
+		return value.NoTime, nil
+	}
+	return at, nil
+}
+
+// text spells any field. An instant is spelled in the table's zone, and null is empty.
+func (d *Decoder) text(f *record.Field) []byte {
+	switch f.Kind {
+	case record.Text, record.Nested:
+		return f.Text
+	case record.Absent, record.Null, record.Broken:
+		return nil
+	}
+	return d.record.Keep(f.AppendTyped(d.record.Scratch, d.plan.table.Zone))
+}
+
+// version reads a number, or else a time.
+func (d *Decoder) version(reader *value.Reader, f *record.Field) (table.Version, error) {
+	// A time's usual spelling is not tried as a number, because a failure allocates.
+	if !f.IsTime() && bytes.IndexByte(f.Text, ':') < 0 || f.Kind == record.Decimal {
+		var v value.Value
+		if d.convert(&v, reader, table.VersionType, f) == nil {
+			return table.Version{Hi: v.Hi, Lo: v.Lo, Valid: v.Valid}, nil
+		}
+	}
+	at, err := d.instant(reader, f)
+	if err != nil {
+		err = fmt.Errorf("a version is a number of up to 29 digits, or a time: %w", err)
+	}
+	return timeVersion(at), err
+}
+
+// timeVersion counts milliseconds, with the nine decimal places of table.VersionType.
+func timeVersion(micros int64) table.Version {
+	hi, lo := bits.Mul64(uint64(micros), 1e6)
+	return table.Version{Hi: int64(hi), Lo: int64(lo), Valid: micros != value.NoTime}
+}

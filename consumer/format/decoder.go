@@ -1,0 +1,143 @@
+package format
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// Origin says where a record came from.
+type Origin struct {
+	File     string // empty for Kafka
+	Position table.Position
+	Key      []byte // the Kafka key
+}
+
+// Decoder reads the records of one topic. It is not safe for concurrent use, and keeps none of its callers' memory.
+type Decoder struct {
+	plan  *Plan
+	topic *topic
+
+	json    *jsonscan.Extractor
+	cdc     *cdcReader // for a CDC topic
+	schemas schemaCache
+	header  header
+	folders folders
+
+	unmatchedNotes map[string]string
+
+	// The record in hand.
+	record  *record.Record
+	answers []int // one for each of the topic's tests
+	key     []byte
+	event   table.Event
+}
+
+// NewDecoder makes a decoder for one worker.
+func (p *Plan) NewDecoder(topic string) *Decoder {
+	tp := p.topic(topic)
+	return &Decoder{
+		plan:           p,
+		topic:          tp,
+		json:           jsonscan.NewExtractor(tp.scope),
+		cdc:            newCDCReader(tp.format),
+		unmatchedNotes: map[string]string{},
+		record:         record.New(len(tp.fields)),
+		answers:        make([]int, len(tp.tests)),
+		event:          table.Event{Cells: make([]table.Cell, tp.cellsMax)},
+	}
+}
+
+// Message reads a Kafka value, or a line or array element of a JSON file. Anything wrong with it is a reject.
+// The error is for a context that ended, or a schema registry that is not set or refuses the login;
+// the batch is then as it was.
+func (d *Decoder) Message(ctx context.Context, b *table.Batch, o *Origin, payload []byte) (err error) {
+	var p *problem
+	format := d.topic.format
+	switch framed := o.File == "" && (format == table.Avro || format == table.Protobuf); {
+	case payload == nil || !framed && isNull(payload):
+		b.Counts.Skipped[table.SkipTombstone]++
+	case len(payload) > record.BytesMax:
+		p = tooLarge(len(payload))
+	case framed:
+		p, err = d.framedMessage(ctx, b, o, payload)
+	case d.cdc != nil:
+		p = d.cdcMessage(b, o, payload)
+	default:
+		p = d.object(b, o, payload, &change{})
+	}
+	if p != nil {
+		d.reject(b, o, bytes.Clone(payload), p)
+	}
+	return err
+}
+
+func isNull(json []byte) bool {
+	return len(json) > 0 && json[0] != '{' && string(bytes.TrimSpace(json)) == "null"
+}
+
+// object applies a JSON object.
+func (d *Decoder) object(b *table.Batch, o *Origin, json []byte, c *change) *problem {
+	d.record.Reset()
+	if err := d.json.Extract(d.record, json); err != nil {
+		return notJSON(json, err)
+	}
+	if c.image && d.topic.format == table.Debezium {
+		d.cdc.debezium.decodeFields(d.record)
+	}
+	return d.apply(b, o, c)
+}
+
+// change is what is known of a record besides its fields.
+type change struct {
+	flat  bool // a row of a CSV or Parquet file
+	image bool // a row image, which the rest describe
+	op    op
+	// time is the change time in microseconds, or value.NoTime.
+	time            int64
+	database, table []byte
+}
+
+// addOutsideFields fills the slots that the record left absent from its folders and its envelope.
+func (d *Decoder) addOutsideFields(o *Origin, c *change) {
+	tp := d.topic
+	for _, f := range d.folders.wanted {
+		d.addText(f.slot, f.text)
+	}
+	if tp.kafkaKey != unused {
+		if len(o.Key) > 0 && o.Key[0] == 0 {
+			d.add(tp.kafkaKey, record.Field{Kind: record.Broken, Text: []byte("the Kafka key is binary; name a field of the message instead")})
+		}
+		d.addText(tp.kafkaKey, o.Key)
+	}
+	if tp.time != unused {
+		if millis, _, _, fromKafka := o.Position.Kafka(); c.time >= value.Day {
+			d.add(tp.time, record.Field{Kind: record.Instant, Number: c.time})
+		} else if fromKafka {
+			d.add(tp.time, record.Field{Kind: record.Instant, Number: record.Millis.Micros(millis)})
+		}
+	}
+	if c.flat {
+		d.addText(tp.op, opNames[opSnapshot])
+	} else if c.image {
+		d.addText(tp.op, opNames[c.op])
+		d.addText(tp.database, c.database)
+		d.addText(tp.table, c.table)
+	}
+}
+
+func (d *Decoder) addText(slot int, text []byte) {
+	if slot != unused && text != nil {
+		d.add(slot, record.Field{Kind: record.Text, Text: text})
+	}
+}
+
+func (d *Decoder) add(slot int, f record.Field) {
+	if d.record.Fields[slot].Kind == record.Absent {
+		d.record.Fields[slot] = f
+	}
+}

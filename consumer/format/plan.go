@@ -1,0 +1,157 @@
+// Package format turns records into updates. It owns the message formats and the rules by which a record
+// sets milestones. Each record, or each row of a message that has several, ends in exactly one way: applied,
+// skipped, or rejected with none of it applied. A well-formed record allocates nothing.
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/consumer/format/registry"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// Plan is a definition compiled for decoding. It is safe for concurrent use.
+type Plan struct {
+	table    *table.Table
+	topics   map[string]*topic
+	registry *registry.Client // nil without a schema_registry section
+}
+
+// topic says what is wanted from one topic's records. Each field that the definition names has one slot.
+type topic struct {
+	name       string
+	format     table.Format
+	fields     []string // names, by slot
+	scope      record.Scope
+	tests      []test
+	milestones []milestone
+	keyFields  []string
+	cellsMax   int
+	// The slots of the $ fields.
+	kafkaKey, time, op, database, table int
+}
+
+// unused is the slot of a field that the definition doesn't name.
+const unused = -1
+
+type milestone struct {
+	index       int
+	lastWritten bool
+	sources     []source
+}
+
+type source struct {
+	when               []condition
+	takesDeletes       bool
+	key, time, version int // slots
+	cells              []cell
+	// reader reads plain records and imageReader the row images of the topic's CDC format.
+	reader, imageReader value.Reader
+}
+
+type cell struct {
+	slot int
+	typ  value.Type
+}
+
+// NewPlan compiles a table. The registry may be nil, if no Kafka message needs it.
+func NewPlan(t *table.Table, settings *table.Registry) (*Plan, error) {
+	p := &Plan{table: t, topics: map[string]*topic{}}
+	for _, declared := range t.Topics {
+		p.topics[declared.Name] = compileTopic(t, declared.Name, declared.Format)
+	}
+	if settings != nil {
+		var err error
+		if p.registry, err = registry.NewClient(settings); err != nil {
+			return nil, fmt.Errorf("schema_registry: %w", err)
+		}
+	}
+	return p, nil
+}
+
+// KeyFields names the fields that may hold the key in a topic's records.
+func (p *Plan) KeyFields(topic string) []string { return p.topic(topic).keyFields }
+
+// topic gives a plan that matches nothing for a topic that no milestone reads.
+func (p *Plan) topic(name string) *topic {
+	if known := p.topics[name]; known != nil {
+		return known
+	}
+	return compileTopic(p.table, name, table.JSON)
+}
+
+func compileTopic(t *table.Table, name string, format table.Format) *topic {
+	tp := &topic{name: name, format: format}
+	for i := range t.Milestones {
+		declared := &t.Milestones[i]
+		m := milestone{index: i, lastWritten: declared.Pick == table.LastWritten}
+		for j := range declared.Sources {
+			if s := &declared.Sources[j]; s.Topic == name {
+				m.sources = append(m.sources, tp.compileSource(t, declared, s))
+			}
+		}
+		if m.sources != nil {
+			tp.milestones = append(tp.milestones, m)
+			tp.cellsMax = max(tp.cellsMax, len(declared.Columns))
+		}
+	}
+	tp.scope = record.NewScope(tp.fields...)
+	slot := func(name string) int { return slices.Index(tp.fields, name) }
+	tp.kafkaKey, tp.time, tp.op, tp.database, tp.table = slot("$key"), slot("$time"), slot("$op"), slot("$database"), slot("$table")
+	return tp
+}
+
+func (tp *topic) compileSource(t *table.Table, m *table.Milestone, declared *table.Source) source {
+	s := source{key: tp.slot(declared.Key), time: tp.slot(declared.Time), version: unused}
+	if declared.Version != "" {
+		s.version = tp.slot(declared.Version)
+	}
+	if !slices.Contains(tp.keyFields, declared.Key) {
+		tp.keyFields = append(tp.keyFields, declared.Key)
+	}
+	for i, column := range m.Columns {
+		s.cells = append(s.cells, cell{tp.slot(declared.Fields[i]), t.Columns[column].Type})
+	}
+	for _, c := range declared.When {
+		slot := tp.slot(c.Field)
+		s.when = append(s.when, tp.compileCondition(slot, c.Values))
+		s.takesDeletes = s.takesDeletes || tp.fields[slot] == "$op"
+	}
+	s.reader = value.Reader{Zone: declared.Zone, Format: declared.TimeFormat}
+	s.imageReader = s.reader
+	s.imageReader.EpochIsWall = tp.format == table.Debezium
+	return s
+}
+
+func (tp *topic) slot(field string) int {
+	switch tidy := strings.ToLower(strings.TrimSpace(field)); tidy {
+	case "$key", "$time", "$op", "$database", "$table":
+		field = tidy
+	}
+	if slot := slices.Index(tp.fields, field); slot >= 0 {
+		return slot
+	}
+	tp.fields = append(tp.fields, field)
+	return len(tp.fields) - 1
+}
+
+func (tp *topic) compileCondition(slot int, values []string) condition {
+	c := condition{test: slices.IndexFunc(tp.tests, func(t test) bool { return t.slot == slot })}
+	if c.test < 0 {
+		c.test, tp.tests = len(tp.tests), append(tp.tests, test{slot: slot})
+	}
+	t := &tp.tests[c.test]
+	for _, v := range values {
+		text := bytes.TrimSpace([]byte(v))
+		if t.find(text) == noValue {
+			t.values = append(t.values, text)
+		}
+		c.values = append(c.values, t.find(text))
+	}
+	return c
+}

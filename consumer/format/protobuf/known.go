@@ -1,0 +1,77 @@
+package protobuf
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// known reads a well-known message that stands for one value.
+type known struct {
+	message *message
+	parts   *record.Record
+	join    func(parts []record.Field) record.Field
+}
+
+func newKnown(descriptor protoreflect.MessageDescriptor, join func([]record.Field) record.Field, parts ...string) *known {
+	return &known{bindMessage(descriptor, record.NewScope(parts...)), record.New(len(parts)), join}
+}
+
+// bindKnown gives nil for an ordinary message.
+func bindKnown(descriptor protoreflect.MessageDescriptor) *known {
+	switch descriptor.FullName() {
+	case "google.protobuf.Timestamp":
+		return newKnown(descriptor, joinTimestamp, "seconds", "nanos")
+	case "google.type.Date":
+		return newKnown(descriptor, joinDate, "year", "month", "day")
+	case "confluent.type.Decimal":
+		return newKnown(descriptor, joinDecimal, "value", "scale")
+	case "google.type.Decimal", "google.protobuf.StringValue", "google.protobuf.BytesValue", "google.protobuf.BoolValue",
+		"google.protobuf.Int32Value", "google.protobuf.Int64Value", "google.protobuf.UInt32Value", "google.protobuf.UInt64Value",
+		"google.protobuf.FloatValue", "google.protobuf.DoubleValue":
+		return newKnown(descriptor, unwrap, "value")
+	}
+	return nil
+}
+
+func (k *known) read(r *record.Record, data []byte) (record.Field, error) {
+	clear(k.parts.Fields)
+	k.parts.Scratch = r.Scratch // lent, so that the value outlasts the next use of k
+	err := k.message.read(k.parts, data)
+	r.Scratch = k.parts.Scratch
+	return k.join(k.parts.Fields), err
+}
+
+func unwrap(parts []record.Field) record.Field { return parts[0] }
+
+func joinTimestamp(parts []record.Field) record.Field {
+	if nanos := parts[1].Number; nanos < 0 || nanos >= 1e9 {
+		return record.Field{Kind: record.Broken, Text: fmt.Appendf(nil, "a Timestamp cannot have %d nanos", nanos)}
+	}
+	return record.Field{Kind: record.Instant, Number: min(record.Seconds.Micros(parts[0].Number), 1<<62) + parts[1].Number/1000}
+}
+
+func joinDate(parts []record.Field) record.Field {
+	year, month, dayOfMonth := int(parts[0].Number), int(parts[1].Number), int(parts[2].Number)
+	if year == 0 && month == 0 && dayOfMonth == 0 {
+		return record.Field{Kind: record.Null}
+	}
+	day := value.DayOf(year, month, dayOfMonth)
+	if y, m, d := value.Civil(day); year < 1 || y != year || m != month || d != dayOfMonth {
+		return record.Field{Kind: record.Broken, Text: fmt.Appendf(nil, "%04d-%02d-%02d is not a whole date", year, month, dayOfMonth)}
+	}
+	return record.Field{Kind: record.Day, Number: day}
+}
+
+func joinDecimal(parts []record.Field) record.Field {
+	unscaled := parts[0].Text
+	if len(unscaled) == 0 {
+		unscaled = zeroDecimal
+	}
+	return record.Field{Kind: record.Decimal, Text: unscaled, Number: parts[1].Number}
+}
+
+var zeroDecimal = []byte{0}

@@ -1,0 +1,89 @@
+package format
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// problem is why a record is rejected.
+type problem struct{ cause, reason string }
+
+// The causes.
+const (
+	causeMalformed = "malformed"
+	causeTooLarge  = "too_large"
+	causeSchema    = "schema"
+	causeEncoding  = "encoding"
+	causeKey       = "key"
+	causeTime      = "time"
+	causeVersion   = "version"
+	causeValue     = "value"
+)
+
+func malformed(format string, args ...any) *problem {
+	return &problem{causeMalformed, fmt.Sprintf(format, args...)}
+}
+
+func tooLarge(size int) *problem {
+	return &problem{causeTooLarge, fmt.Sprintf("the record has %d bytes, and the most is %d MiB", size, record.BytesMax>>20)}
+}
+
+func notJSON(payload []byte, err error) *problem {
+	if isFramed(payload) {
+		return malformed("the record starts as a schema registry's messages do; set the topic's format to avro or protobuf")
+	}
+	return malformed("the record cannot be read: %v", err)
+}
+
+// badField describes a field of the record in hand that could not be read.
+func (d *Decoder) badField(slot int, cause string, err error) *problem {
+	f, detail := &d.record.Fields[slot], err.Error()
+	switch {
+	case f.Kind == record.Broken:
+		detail = string(f.Text)
+	case !utf8.Valid(d.text(f)):
+		cause = causeEncoding
+		detail = fmt.Sprintf("%.40q is not valid UTF-8; if it is from a file in another character set, set the topic's encoding", f.Text)
+	case d.cdc != nil && d.cdc.debezium.readingWithoutSchema && cause != causeKey:
+		detail += schemalessHint(f)
+	}
+	return &problem{cause, fmt.Sprintf("field %q: %s", d.topic.fields[slot], detail)}
+}
+
+// reject takes ownership of kept.
+func (d *Decoder) reject(b *table.Batch, o *Origin, kept []byte, p *problem) *table.Reject {
+	b.Counts.Rejected++
+	b.Rejects = append(b.Rejects, table.Reject{
+		Topic: d.topic.name, File: o.File, Position: o.Position, Key: bytes.Clone(o.Key),
+		Record: kept, Folders: d.folders.all, Cause: p.cause, Reason: p.reason,
+	})
+	return &b.Rejects[len(b.Rejects)-1]
+}
+
+// Reject keeps bytes that a file's reader could not make a record of.
+func (d *Decoder) Reject(b *table.Batch, o *Origin, unsplit []byte, cause, reason string) {
+	d.reject(b, o, bytes.Clone(unsplit), &problem{cause, reason}).Unsplit = true
+}
+
+// Retry reads a reject of this decoder's topic again, in its original position. Its errors are those of Message.
+func (d *Decoder) Retry(ctx context.Context, b *table.Batch, r *table.Reject) error {
+	defer func(h header, f folders) { d.header, d.folders = h, f }(d.header, d.folders)
+	d.setFolders(r.Folders)
+	o := &Origin{File: r.File, Position: r.Position, Key: r.Key}
+	switch {
+	case r.Unsplit:
+		d.Reject(b, o, r.Record, r.Cause, r.Reason)
+	case r.Flat:
+		d.retryRow(b, o, r.Record)
+	case r.Record == nil:
+		return d.Message(ctx, b, o, []byte{}) // a tombstone is never rejected
+	default:
+		return d.Message(ctx, b, o, r.Record)
+	}
+	return nil
+}
