@@ -55,7 +55,7 @@ func Parse(path string, text []byte, getenv func(string) (string, bool)) (*Defin
 	if err := found.err(); err != nil {
 		return nil, err
 	}
-	b := &builder{problems: found, doc: doc, dir: filepath.Dir(path), table: &table.Table{}}
+	b := &builder{problems: found, doc: doc, dir: filepath.Dir(path), table: &table.Table{}, zones: map[string]*value.Zone{}}
 	b.buildTable()
 	settings := b.buildSettings()
 	if err := found.err(); err != nil {
@@ -76,6 +76,7 @@ type builder struct {
 	doc   *document
 	dir   string
 	table *table.Table
+	zones map[string]*value.Zone // each is slow to load
 
 	milestones, dimensions, columns *names
 }
@@ -96,7 +97,11 @@ func (b *builder) buildTable() {
 }
 
 func (b *builder) zone(name text) *value.Zone {
+	if zone := b.zones[name.value]; zone != nil {
+		return zone
+	}
 	zone, err := value.NewZone(name.value)
+	b.zones[name.value] = zone
 	if err != nil {
 		b.add(name.line, "timezone: %v", err)
 	}

@@ -17,7 +17,7 @@ var (
 	yamlError      = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	tabIndent      = regexp.MustCompile(`^[ -]*\t`)
 	unquotedBraces = regexp.MustCompile(`[\[{].*[ \[][^\s"'\[{]+\{|\[\$\{`)
-	wideMark       = regexp.MustCompile(`^[ -]*\w+：|^\s*[\x{a0}\x{3000}]`)
+	wideMark       = regexp.MustCompile(`^[ -]*\w+(：|:[\x{a0}\x{3000}])|^\s*[\x{a0}\x{3000}]`)
 )
 
 // parseYAML gives the file's one document, or reports why there is none and gives nil.
@@ -70,6 +70,8 @@ func explainSyntax(source []byte, err error) (line int, message string) {
 		switch {
 		case tabIndent.MatchString(lines[i]):
 			return i + 1, "this line is indented with a tab; YAML needs spaces"
+		case strings.HasPrefix(lines[i], "```"):
+			return i + 1, "this line is a Markdown code fence; remove it"
 		case unquotedBraces.MatchString(lines[i]):
 			return i + 1, `inside { } or [ ], quote a value that holds braces, as in "${VAR}" or "dt={date}"`
 		case wideMark.MatchString(lines[i]):

@@ -1,0 +1,154 @@
+package definition
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+func stored(t *testing.T, shape Shape) (loaded Shape) {
+	t.Helper()
+	encoded, err := json.Marshal(shape)
+	if err == nil {
+		err = json.Unmarshal(encoded, &loaded)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return loaded
+}
+
+func checkShapeSurvivesStorage(t *testing.T, d *Definition) {
+	t.Helper()
+	shape := stored(t, d.Shape)
+	old, err := shape.Table()
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "shape of the old table", shapeOf(old, shape.Timestamps), d.Shape)
+	if change, err := d.Adopt(shape); err != nil || change != (Change{}) {
+		t.Errorf("adopting its own shape gave %+v, %v", change, err)
+	}
+}
+
+func TestShapeGivesTheTableBack(t *testing.T) {
+	d := mustParse(t, edit(t, "after: 72h", "at: created, sticky: true", "slug", "slug, aliases: {x: a}, allow: [a, b]",
+		"", "close_after: 9d\nretention: {drop_after: 9d, archive: {after: 1d}}"))
+	checkShapeSurvivesStorage(t, d)
+	got, err := stored(t, d.Shape).Table()
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := d.Table
+	want.Topics, want.Dimensions = nil, []table.Dimension{{Name: "item"}}
+	for i := range want.Milestones {
+		want.Milestones[i].Sources = nil
+	}
+	equal(t, "table", got, want)
+
+	d.Shape.Columns[1].By = "gone"
+	if _, err := d.Shape.Table(); err == nil || !strings.Contains(err.Error(), `unknown column "gone"`) {
+		t.Errorf("a damaged shape gave %v", err)
+	}
+}
+
+const (
+	payLine      = "  - {name: pay, topic: paid, time: at}\n"
+	shipLine     = "  - {name: ship, topic: shipped, time: at}\n"
+	archiveLine  = "retention: {archive: {after: 9d}}"
+	extraColumn  = "  - {name: extra, from: pay}\n"
+	statusColumn = "  - {name: status, is: status}\n"
+)
+
+func TestAllowedChanges(t *testing.T) {
+	shape := stored(t, mustParse(t, base).Shape)
+	for want, changes := range map[Change][][]string{
+		{}: {
+			{"topic: paid, time: at", "sources: [{topic: a, time: b}, {topic: c, time: d}]"},
+			{"field: sku", "field: item_id, comment: new"},
+			{"items.csv", "moved.csv", "", "sink: {location: /data}"},
+			{"grain: day", "grain: day, format: yyyy-MM-dd"},
+		},
+		{Any: true}: {{payLine, shipLine + payLine}},
+		{Any: true, Recompute: true}: {
+			{"partitions:", extraColumn + "partitions:"},
+			{"待支付", "new"},
+			{"final: true", "final: false"},
+			{"unit: minute", "unit: hour"},
+			{"72h", "48h"},
+			{"[line, item]", "[item, line]"},
+			{"is: status", "is: status, hidden: true"},
+			{payLine, "", "dimensions:", payLine + "dimensions:"},
+			{"", "close_after: 9d"},
+			{"", archiveLine},
+		},
+	} {
+		for _, edits := range changes {
+			got, err := mustParse(t, edit(t, edits...)).Adopt(shape)
+			if err != nil || got != want {
+				t.Errorf("%q gave %+v, %v; want %+v", edits, got, err, want)
+			}
+		}
+	}
+}
+
+func TestMilestonesKeepTheirIDs(t *testing.T) {
+	shape := mustParse(t, base).Shape
+	for _, step := range []struct {
+		added string
+		ids   []int
+	}{
+		{shipLine, []int{1, 4, 2, 3}},
+		{"  - {name: pack, topic: packed, time: at}\n" + shipLine, []int{1, 5, 4, 2, 3}},
+	} {
+		d := mustParse(t, edit(t, payLine, step.added+payLine))
+		if _, err := d.Adopt(stored(t, shape)); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "IDs", each(d.Table.Milestones, func(m table.Milestone) int { return m.ID }), step.ids)
+		checkShapeSurvivesStorage(t, d)
+		shape = d.Shape
+	}
+}
+
+func TestRefusedChanges(t *testing.T) {
+	for _, change := range [][]string{
+		{`1: the table's name cannot change: the stored table has "shop.orders", and this file has "shop.sales"`, "orders", "sales"},
+		{`2: timezone cannot change`, "Asia/Shanghai", "UTC"},
+		{`24: sink.timestamps cannot change`, "", "sink: {timestamps: int64_local}"},
+		{`5: the pick of milestone "pay" cannot change`, "paid,", "paid, pick: latest,"},
+		{`4: milestone "sign" is in the stored table`, "name: sign", "name: end", "to: sign", "to: end"},
+		{`10: the type of column "id" cannot change`, "bigint", "string"},
+		{`13: the type of column "amount" cannot change`, "16,2", "18,2"},
+		{`17: the kind of column "status" cannot change`, "is: status", "from: pay"},
+		{`17: column "status" is in the stored table`, statusColumn, ""},
+		{`18: column "status" is number 8 in the stored table and number 9 here`, statusColumn, extraColumn + statusColumn},
+		{`12: the milestones of column "item" cannot change`, "[pay, create]", "[create, pay]"},
+		{`14: the milestone of column "created" cannot change`, "milestone: create", "milestone: pay"},
+		{`11: the dimension of column "line" cannot change`, "  item:", "  sku:", "lookup: item", "lookup: sku"},
+		{`11: the "by" of column "line" cannot change`, "by: item", "by: id"},
+		{`11: the field of column "line" cannot change`, "by: item", "by: item, field: other"},
+		{`22: the partitions cannot change`, "name: dt", "name: ymd"},
+		{`22: the grain of partition "dt" cannot change`, "grain: day", "grain: month"},
+		{`22: the default of partition "dt" cannot change`, "grain: day", "grain: day, default: open"},
+		{`23: the aliases of partition "line" cannot change`, "slug", "slug, aliases: {a: b}"},
+		{`23: the "allow" of partition "line" cannot change`, "slug", "slug, allow: a"},
+	} {
+		t.Run(change[0], func(t *testing.T) {
+			_, err := mustParse(t, edit(t, change[1:]...)).Adopt(stored(t, mustParse(t, base).Shape))
+			if len(mustRefuse(t, err, "accrue.yaml:"+change[0]).Problems) != 1 {
+				t.Errorf("more than the one difference is shown:\n%v", err)
+			}
+		})
+	}
+}
+
+func TestArchiveStays(t *testing.T) {
+	shape := stored(t, mustParse(t, base+archiveLine).Shape)
+	_, err := mustParse(t, base).Adopt(shape)
+	_ = mustRefuse(t, err, "the archive cannot be removed")
+	_, err = mustParse(t, base+"retention: {archive: {after: 9d, table: other}}").Adopt(shape)
+	_ = mustRefuse(t, err, "the archive table's name cannot change")
+}
