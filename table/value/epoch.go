@@ -12,17 +12,12 @@ func (r *Reader) readDigits(text []byte, n *number) (reading, error) {
 			count++
 		}
 	}
-	switch count {
-	case 8, 14:
+	if count == 8 || count == 14 {
 		return readCompact(text, n, count)
-	case 9, 10:
-		return r.readEpoch(n, 6), nil
-	case 12, 13:
-		return r.readEpoch(n, 3), nil
-	case 15, 16:
-		return r.readEpoch(n, 0), nil
-	case 18, 19:
-		return r.readEpoch(n, -3), nil
+	}
+	if scale, ok := epochScale(count); ok {
+		nanos, _, _ := n.scaled(scale)
+		return r.epoch(nanos.lo), nil
 	}
 	return reading{}, refuse(text, "is not a time: digits alone are yyyyMMdd (8), yyyyMMddHHmmss (14), or epoch "+
 		"seconds (9-10), milliseconds (12-13), microseconds (15-16) or nanoseconds (18-19); for others set time_format")
@@ -55,10 +50,21 @@ var (
 	sentinelEpochTo   = (DayOf(sentinelYear+1, 1, 1) + 1) * Day / 1000
 )
 
-// readEpoch reads a count of units that are 10^scale microseconds each.
-func (r *Reader) readEpoch(n *number, scale int) reading {
-	u, _, _ := n.scaled(scale)
-	micros := int64(u.lo)
+// epochScale returns the power of ten that turns an epoch of so many digits into nanoseconds.
+func epochScale(digits int) (scale int, ok bool) {
+	switch digits {
+	case 9, 10:
+		return 9, true
+	case 12, 13:
+		return 6, true
+	case 15, 16:
+		return 3, true
+	}
+	return 0, digits == 18 || digits == 19
+}
+
+func (r *Reader) epoch(nanos uint64) reading {
+	micros := int64(nanos / 1000)
 	if micros < Day || micros >= sentinelEpochFrom && micros < sentinelEpochTo {
 		return reading{}
 	}

@@ -64,6 +64,11 @@ func (r *Reader) read(text []byte) (reading, error) {
 	if w := (written{}); w.scanStandard(text) {
 		return w.check(text)
 	}
+	if scale, ok := epochScale(len(text)); ok {
+		if units, places, ok := plainNumber(text); ok && places == 0 {
+			return r.epoch(units * powersOfTen[scale].lo), nil
+		}
+	}
 	t, err := r.readUnusual(text)
 	if err != nil && r.Format != nil {
 		err = refuse(text, "doesn't fit time_format %q", r.Format.pattern)
