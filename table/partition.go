@@ -24,16 +24,23 @@ const (
 	Expired Area = "expired"
 )
 
+// Place is where a row belongs.
+type Place struct {
+	Area   Area
+	Folder []byte // Hive's "name=value/name=value"; empty for a pending row
+	// FirstDay and LastDay bound the period of the first time partition. LastDay is zero without one.
+	FirstDay, LastDay int64
+}
+
 // folderBytesMax is the longest name that file systems allow. A value that needs more gets the default.
 const folderBytesMax = 255
 
 // placing is the part of a view that says where its row goes.
 type placing struct {
-	folder  []byte // Hive's "name=value/name=value"
+	folder  []byte
 	pending bool
-	// lastDay ends the period of the first time partition, if timed.
-	lastDay int64
-	timed   bool
+	// firstDay and lastDay bound the period of the first time partition. They are zero without one.
+	firstDay, lastDay int64
 
 	periods []period // the last one seen of each partition, as neighbouring rows mostly share it
 	scratch []byte
@@ -54,7 +61,7 @@ func newPlacing(t *Table) placing {
 
 func (v *view) derivePartition() {
 	t := v.row.table
-	v.folder, v.pending, v.timed = v.folder[:0], v.earliest == value.NoTime, false
+	v.folder, v.pending, v.firstDay, v.lastDay = v.folder[:0], v.earliest == value.NoTime, 0, 0
 	firstTime := true
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
@@ -72,7 +79,7 @@ func (v *view) derivePartition() {
 			period := v.period(i, column)
 			v.folder = append(v.folder, period.escaped...)
 			if firstTime {
-				v.lastDay, v.timed = period.last, true
+				v.firstDay, v.lastDay = period.first, period.last
 			}
 		}
 		if len(v.folder) == valueStart || len(v.folder)-nameStart > folderBytesMax {
@@ -172,11 +179,19 @@ func PartitionValues(folder string) []string {
 	return values
 }
 
+func (v *view) place(clock int64) Place {
+	p := Place{Area: v.area(clock), Folder: v.folder}
+	if !v.pending {
+		p.FirstDay, p.LastDay = v.firstDay, v.lastDay
+	}
+	return p
+}
+
 // area applies retention, and notes when it next would move the row.
 func (v *view) area(clock int64) Area {
 	t := v.row.table
-	lastDay := v.lastDay
-	if !v.timed && t.Retention.DropAfterDays > 0 {
+	lastDay, timed := v.lastDay, v.lastDay != 0
+	if !timed && t.Retention.DropAfterDays > 0 {
 		// A row whose milestones were all erased has only the time at which that happened.
 		lastDay = t.Zone.Day(cmp.Or(v.newest, v.row.writtenAt, clock))
 	}
@@ -188,7 +203,7 @@ func (v *view) area(clock int64) Area {
 		return Expired
 	case v.pending:
 		return Pending
-	case v.timed && clock >= v.finishesAt && olderThan(t.Retention.ArchiveAfterDays):
+	case timed && clock >= v.finishesAt && olderThan(t.Retention.ArchiveAfterDays):
 		return Archived
 	}
 	return Live

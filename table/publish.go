@@ -2,14 +2,15 @@ package table
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/accrue-stream/accrue/table/value"
 )
 
 // Moment is everything outside a row that its published form depends on.
 type Moment struct {
-	Clock      int64
+	Clock int64
+	// Since is the clock of the last flush. Every published row is right as of then.
+	Since      int64
 	Dimensions Dimensions
 	// NewDimensions says that the dimensions differ from those that rows were last published with.
 	NewDimensions bool
@@ -29,22 +30,18 @@ type Publisher struct {
 
 // Published is a row as readers are to see it. It is valid until its Publisher's next call.
 type Published struct {
+	Place
 	Values []value.Value // by column index
 	State  []byte        // all that a later merge needs
-	Area   Area
-	Folder []byte
-	// Changed says that the row is new, or that its state or values differ from the published ones.
-	Changed bool
-	// FinishesAt is the first clock at which the row is finished, as it stands.
-	FinishesAt int64
+	// Shows says that the row is new or that readers could tell it from before. Changed also counts ranks and hidden values.
+	Shows, Changed        bool
+	Finished, WasFinished bool
 	// Deadline is the next clock at which the row changes or moves with no event, or Never.
 	Deadline int64
 	// Overdue says that a deadline has passed and is still not met.
 	Overdue bool
 	// Unresolved says that a look-up has found nothing yet.
 	Unresolved bool
-	// Timed says that the row has a value for its first time partition.
-	Timed bool
 }
 
 // NewPublisher makes a Publisher.
@@ -76,53 +73,49 @@ func (t *Table) partitionColumns() (columns []int) {
 }
 
 // Locate says where a new row would be published, for less than Publish costs.
-func (p *Publisher) Locate(key, changes []byte) (Area, []byte, error) {
+func (p *Publisher) Locate(key, changes []byte) (Place, error) {
 	p.row.Reset()
 	if err := p.row.Fold(changes); err != nil {
-		return "", nil, err
+		return Place{}, err
 	}
 	p.locator.derive(key, p.moment.Clock, lookups{dimensions: p.moment.Dimensions})
-	return p.locator.area(p.moment.Clock), p.locator.folder, nil
+	return p.locator.place(p.moment.Clock), nil
 }
 
 // Publish merges changes into a row's published state. Either may be empty.
 func (p *Publisher) Publish(key, state, changes []byte) (*Published, error) {
-	m, row := &p.moment, p.row
-	row.Reset()
+	m := &p.moment
+	if err := p.load(key, state); err != nil {
+		return nil, err
+	}
 	look := lookups{dimensions: m.Dimensions}
 	if len(state) > 0 {
-		if err := p.load(key, state); err != nil {
-			return nil, err
-		}
 		stale := m.Previous != nil || p.before.next <= m.Clock
 		if len(changes) == 0 && !stale && (!m.NewDimensions || !p.before.unresolved) {
-			return p.result(p.before, state, false), nil
+			return p.result(p.before, state, false, false), nil
 		}
 		look.before, look.retry = p.before.values, stale
 	}
-	row.changed = false
-	if err := row.Fold(changes); err != nil {
-		return nil, err
-	}
-	look.retry = look.retry || row.changed
-	if len(state) == 0 {
-		row.published, row.writtenAt = true, m.Clock
-	}
-	p.after.derive(key, m.Clock, look)
-	for _, column := range row.lookups {
-		row.found[column] = p.after.values[column]
-	}
-	shows := len(state) == 0 || p.differs()
-	if shows && row.writtenAt != m.Clock {
-		row.writtenAt = m.Clock
-		p.after.derive(key, m.Clock, lookups{})
-	}
-	p.state = row.Append(p.state[:0])
-	return p.result(p.after, p.state, shows || !bytes.Equal(p.state, state)), nil
+	return p.merge(key, state, changes, look)
 }
 
-// load derives the values that are in the files. Had any changed since written_at, that would have moved.
+// Replace makes a row from changes alone. Its published state says only whether written_at moves.
+func (p *Publisher) Replace(key, state, changes []byte) (*Published, error) {
+	if err := p.load(key, state); err != nil {
+		return nil, err
+	}
+	writtenAt := p.row.writtenAt
+	p.row.Reset()
+	p.row.writtenAt = writtenAt
+	return p.merge(key, state, changes, lookups{dimensions: p.moment.Dimensions})
+}
+
+// load folds a published state, and derives the values that are in the files.
 func (p *Publisher) load(key, state []byte) error {
+	p.row.Reset()
+	if len(state) == 0 {
+		return nil
+	}
 	if old := p.before.row; old != p.row {
 		old.Reset()
 		if err := old.Fold(state); err != nil {
@@ -132,8 +125,34 @@ func (p *Publisher) load(key, state []byte) error {
 	if err := p.row.Fold(state); err != nil {
 		return err
 	}
-	p.before.derive(key, p.row.writtenAt, lookups{})
+	p.before.derive(key, p.moment.Since, lookups{})
 	return nil
+}
+
+func (p *Publisher) merge(key, state, changes []byte, look lookups) (*Published, error) {
+	row, clock := p.row, p.moment.Clock
+	row.changed = false
+	if err := row.Fold(changes); err != nil {
+		return nil, err
+	}
+	look.retry = look.retry || row.changed
+	row.published = true
+	if len(state) == 0 {
+		row.writtenAt = clock
+	}
+	p.after.derive(key, clock, look)
+	for _, column := range row.lookups {
+		row.found[column] = p.after.values[column]
+	}
+	shows := len(state) == 0 || p.differs()
+	if shows && row.writtenAt != clock {
+		row.writtenAt = clock
+		p.after.derive(key, clock, lookups{})
+	}
+	p.state = row.Append(p.state[:0])
+	out := p.result(p.after, p.state, shows, shows || !bytes.Equal(p.state, state))
+	out.WasFinished = len(state) > 0 && p.moment.Since >= p.before.finishesAt
+	return out, nil
 }
 
 // differs reports whether a reader could tell the row from its published version.
@@ -154,20 +173,14 @@ func (p *Publisher) differs() bool {
 	return false
 }
 
-func (p *Publisher) result(v *view, state []byte, changed bool) *Published {
-	area := v.area(p.moment.Clock)
+func (p *Publisher) result(v *view, state []byte, shows, changed bool) *Published {
+	place, finished := v.place(p.moment.Clock), p.moment.Clock >= v.finishesAt
 	p.out = Published{
-		Values: v.values, State: state, Area: area, Folder: v.folder, Changed: changed,
-		FinishesAt: v.finishesAt, Deadline: v.next, Overdue: v.overdue, Unresolved: v.unresolved, Timed: v.timed,
+		Place: place, Values: v.values, State: state, Shows: shows, Changed: changed,
+		Finished: finished, WasFinished: finished, Deadline: v.next, Overdue: v.overdue, Unresolved: v.unresolved,
 	}
 	return &p.out
 }
 
-// Times gives the milestone times of the row last published.
-func (p *Publisher) Times() []int64 {
-	times := slices.Grow([]int64(nil), len(p.row.facts))
-	for milestone := range p.row.facts {
-		times = append(times, p.row.Time(milestone))
-	}
-	return times
-}
+// Time is a milestone's time in the row last published, or value.NoTime.
+func (p *Publisher) Time(milestone int) int64 { return p.row.Time(milestone) }

@@ -1,0 +1,176 @@
+package state
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/accrue-stream/accrue/internal/runs"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Changes holds what has been read and not yet flushed: two buffers, of which one fills while the other
+// drains, and the generations that they drained into. When both are full, Apply waits.
+type Changes struct {
+	table       *table.Table
+	bufferBytes int
+	// save stores a buffer's content with the progress that it completes, in one step.
+	save func(content drained, progress Progress) (generation, error)
+
+	mu          sync.Mutex
+	drainEnded  *sync.Cond
+	active      *buffer
+	draining    *buffer
+	spare       *buffer
+	sorter      sorter
+	generations []generation
+	tracker     tracker
+	err         error
+}
+
+// generation is one drained buffer, sorted by key.
+type generation interface {
+	changes(runs.Span) runs.Cursor
+	rejects() runs.Cursor
+	samples() [][]byte
+}
+
+// drained gives a buffer's content in order.
+type drained struct {
+	changes, rejects func(add func(key, value []byte) error) error
+}
+
+func newChanges(t *table.Table, bufferBytes int, save func(drained, Progress) (generation, error)) *Changes {
+	c := &Changes{table: t, bufferBytes: bufferBytes, save: save, active: newBuffer(t), tracker: newTracker(Progress{})}
+	c.drainEnded = sync.NewCond(&c.mu)
+	return c
+}
+
+// Apply takes in a batch's updates, rejects and offsets, all at once.
+func (c *Changes) Apply(batch *table.Batch) error {
+	rejects := make([][]byte, len(batch.Rejects))
+	for i := range batch.Rejects {
+		var err error
+		if rejects[i], err = json.Marshal(&batch.Rejects[i]); err != nil {
+			return err
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.err == nil && c.active.bytes() >= c.bufferBytes {
+		if c.draining == nil {
+			c.startDrain()
+		} else {
+			c.drainEnded.Wait()
+		}
+	}
+	if c.err != nil {
+		return c.err
+	}
+	if c.err = c.active.add(&batch.Updates); c.err != nil {
+		return c.err
+	}
+	for _, reject := range rejects {
+		c.active.rejects = append(c.active.rejects, reject)
+		c.active.rejectBytes += len(reject)
+	}
+	c.tracker.note(batch.Offsets)
+	return nil
+}
+
+// startDrain is called with the lock held and no drain running.
+func (c *Changes) startDrain() {
+	full, progress := c.active, c.tracker.progress()
+	if c.spare == nil {
+		c.spare = newBuffer(c.table)
+	}
+	c.active, c.draining, c.spare = c.spare, full, nil
+	go func() {
+		saved, err := c.save(c.content(full), progress)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		defer c.drainEnded.Broadcast()
+		if c.err = err; err == nil {
+			c.generations = append(c.generations, saved)
+			full.reset()
+			c.draining, c.spare = nil, full
+		}
+	}()
+}
+
+func (c *Changes) content(b *buffer) drained {
+	return drained{
+		changes: func(add func(key, value []byte) error) error { return c.sorter.each(b, add) },
+		rejects: func(add func(key, value []byte) error) error {
+			for i, reject := range b.rejects {
+				if err := add(binary.BigEndian.AppendUint32(nil, uint32(i)), reject); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+// awaitDrain is called with the lock held.
+func (c *Changes) awaitDrain() error {
+	for c.err == nil && c.draining != nil {
+		c.drainEnded.Wait()
+	}
+	return c.err
+}
+
+// Cut drains the buffer, and gives all that was applied before. Applying goes on meanwhile.
+func (c *Changes) Cut() (*Cut, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.awaitDrain(); err != nil {
+		return nil, err
+	}
+	progress, count := c.tracker.progress(), len(c.generations)
+	if !c.active.empty() {
+		c.startDrain()
+		for count++; c.err == nil && len(c.generations) < count; {
+			c.drainEnded.Wait()
+		}
+		if c.err != nil {
+			return nil, c.err
+		}
+	}
+	return &Cut{Progress: progress, generations: slices.Clone(c.generations[:count])}, nil
+}
+
+// Progress says how far Kafka has been read.
+func (c *Changes) Progress() Progress {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.tracker.progress()
+}
+
+// Clock is the time up to which Kafka has been read.
+func (c *Changes) Clock() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.tracker.now()
+}
+
+// Of gives the joined changes of one key.
+func (c *Changes) Of(key []byte) ([]byte, error) {
+	c.mu.Lock()
+	joined, generations := c.active.appendChanges(nil, key), c.generations
+	if c.draining != nil {
+		joined = c.draining.appendChanges(joined, key)
+	}
+	c.mu.Unlock()
+	for _, g := range generations {
+		cursor := g.changes(runs.Span{From: key, To: append(slices.Clip(key), 0)})
+		if _, events, ok := cursor.Next(); ok {
+			joined = append(joined, events...)
+		}
+		if err := cursor.Close(); err != nil {
+			return nil, err
+		}
+	}
+	return joined, nil
+}

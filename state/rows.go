@@ -1,0 +1,64 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/accrue-stream/accrue/internal/runs"
+)
+
+// Entry is what is kept of a published row: where it lives and, until it ages out, its state.
+type Entry struct {
+	Partition, Group uint64
+	Open             []byte
+}
+
+// Append appends the entry's stored form.
+func (e Entry) Append(dst []byte) []byte {
+	return append(binary.AppendUvarint(binary.AppendUvarint(dst, e.Partition), e.Group), e.Open...)
+}
+
+var rowPrefix = []byte{rowSpace}
+
+// Rows finds entries, fastest when asked in ascending order of key. It sees those of the moment it was made.
+type Rows struct {
+	store       *Store
+	iter        *pebble.Iterator
+	sought      []byte
+	started, at bool
+}
+
+// Rows opens a Rows.
+func (s *Store) Rows() (*Rows, error) {
+	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: rowPrefix, UpperBound: []byte{rowSpace + 1}})
+	return &Rows{store: s, iter: iter, sought: []byte{rowSpace}}, s.explain(err)
+}
+
+// Find gives a key's entry, which is valid until the next call. The key must be above the last one asked for.
+func (r *Rows) Find(key []byte) (entry Entry, found bool, err error) {
+	if !r.started || r.at && runs.Compare(r.iter.Key()[1:], key) < 0 {
+		r.sought = append(r.sought[:1], key...)
+		if r.started, r.at = true, r.iter.SeekGE(r.sought); !r.at {
+			return Entry{}, false, r.store.explain(r.iter.Error())
+		}
+	}
+	if !r.at || !bytes.Equal(r.iter.Key()[1:], key) {
+		return Entry{}, false, nil
+	}
+	stored, err := r.iter.ValueAndErr()
+	if err != nil {
+		return Entry{}, false, r.store.explain(err)
+	}
+	partition, n := binary.Uvarint(stored)
+	group, m := binary.Uvarint(stored[max(n, 0):])
+	if n <= 0 || m <= 0 {
+		return Entry{}, false, r.store.explain(errors.New("a row's entry is damaged"))
+	}
+	return Entry{Partition: partition, Group: group, Open: stored[n+m:]}, true, nil
+}
+
+// Close releases what Rows holds.
+func (r *Rows) Close() error { return r.store.explain(r.iter.Close()) }
