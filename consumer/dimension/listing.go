@@ -1,0 +1,146 @@
+package dimension
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/accrue-stream/accrue/consumer/files"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+const (
+	datePlaceholder = "{date}"
+	// abandonedAfter is the age at which a job's staging folder is taken for the remains of a failed one.
+	abandonedAfter = time.Hour
+)
+
+// stored is the files of one snapshot, or of a dimension that has no snapshots.
+type stored struct {
+	path  string
+	day   int64
+	files []files.File
+}
+
+// listing is a dimension's snapshots as they were at one time.
+type listing struct {
+	ready []stored // oldest first
+	// unready says, by path, why other snapshots cannot be read yet.
+	unready map[string]error
+}
+
+func list(pattern string, now time.Time) (listing, error) {
+	candidates, err := expand(pattern)
+	if err != nil {
+		return listing{}, err
+	}
+	found := listing{unready: map[string]error{}}
+	reason := fmt.Errorf("nothing matches %s, where %s is a day such as 2026-06-11", pattern, datePlaceholder)
+	for _, s := range candidates {
+		content, err := files.List(s.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			reason = err
+			continue
+		} else if err != nil {
+			return listing{}, err
+		}
+		if err := checkReady(s.path, content, now); err != nil {
+			found.unready[s.path], reason = err, err
+			continue
+		}
+		s.files = content.Files
+		found.ready = append(found.ready, s)
+	}
+	if len(found.ready) == 0 {
+		return listing{}, reason
+	}
+	return found, nil
+}
+
+// expand lists the paths that a pattern may stand for, oldest first.
+func expand(pattern string) ([]stored, error) {
+	before, after, daily := strings.Cut(pattern, datePlaceholder)
+	if !daily {
+		return []stored{{path: pattern}}, nil
+	}
+	folder, prefix := filepath.Split(before)
+	suffix, _, _ := strings.Cut(after, string(filepath.Separator))
+	names, err := files.Names(filepath.Clean(folder))
+	var candidates []stored
+	for _, name := range names {
+		date := strings.TrimPrefix(name, prefix)
+		date = date[:min(len(date), len(time.DateOnly))]
+		if day, err := time.Parse(time.DateOnly, date); err == nil && name == prefix+date+strings.ReplaceAll(suffix, datePlaceholder, date) {
+			candidates = append(candidates, stored{path: strings.ReplaceAll(pattern, datePlaceholder, date), day: day.UnixMicro() / value.Day})
+		}
+	}
+	return candidates, err
+}
+
+func checkReady(path string, content files.Listing, now time.Time) error {
+	for _, hidden := range content.Hidden {
+		if isStaging(filepath.Base(hidden)) {
+			if entry, err := files.Stat(hidden); err != nil || now.Sub(entry.Modified) < abandonedAfter {
+				return fmt.Errorf("%s is being written; if no job is writing it, remove %s", path, hidden)
+			}
+		}
+	}
+	for _, file := range content.Files {
+		if strings.HasSuffix(file.Path, "._COPYING_") {
+			return fmt.Errorf("%s is being copied", file.Path)
+		}
+	}
+	if !slices.ContainsFunc(content.Files, func(f files.File) bool { return f.Size > 0 }) {
+		return fmt.Errorf("%s is empty; it may be being written", path)
+	}
+	return nil
+}
+
+// isStaging knows where Hadoop, Hive, Spark, Impala and Flink write before they commit.
+func isStaging(name string) bool {
+	return name == "_temporary" || strings.HasPrefix(name, "_tmp") || strings.Contains(name, "staging") || strings.Contains(name, ".inprogress")
+}
+
+func (s stored) equal(other stored) bool {
+	return s.path == other.path && slices.EqualFunc(s.files, other.files, func(a, b files.File) bool { return a.Entry == b.Entry })
+}
+
+// checkUnchanged gives errChanged if the files are no longer as they were listed.
+func (s stored) checkUnchanged() error {
+	content, err := files.List(s.path)
+	if err != nil || !s.equal(stored{path: s.path, files: content.Files}) {
+		return fmt.Errorf("%s: %w", s.path, errChanged)
+	}
+	return nil
+}
+
+func (l listing) equal(other listing) bool {
+	return slices.EqualFunc(l.ready, other.ready, stored.equal)
+}
+
+func atRest(file files.File, now time.Time) bool { return now.Sub(file.Modified) >= stillFor }
+
+func (l listing) atRest(now time.Time) bool {
+	for _, s := range l.ready {
+		if slices.ContainsFunc(s.files, func(f files.File) bool { return !atRest(f, now) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (l listing) lacksFilesOf(earlier listing) bool {
+	present := map[string]bool{}
+	for _, s := range l.ready {
+		for _, file := range s.files {
+			present[file.Path] = true
+		}
+	}
+	return slices.ContainsFunc(earlier.ready, func(s stored) bool {
+		return slices.ContainsFunc(s.files, func(f files.File) bool { return !present[f.Path] })
+	})
+}

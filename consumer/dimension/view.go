@@ -1,0 +1,97 @@
+package dimension
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// view is what the look-up columns with one type of key use of one dimension.
+type view struct {
+	*table.Dimension
+	keyType value.Type
+	fields  []field
+	values  value.Reader
+}
+
+type field struct {
+	column int
+	*table.Column
+}
+
+func viewsOf(t *table.Table) (views []*view) {
+	for i := range t.Columns {
+		column := &t.Columns[i]
+		if column.Kind != table.LookupColumn {
+			continue
+		}
+		dimension, keyType := &t.Dimensions[column.Dimension], t.Columns[column.By].Type
+		if keyType.Kind == value.Int {
+			keyType.Kind = value.Bigint
+		}
+		at := slices.IndexFunc(views, func(v *view) bool { return v.Dimension == dimension && v.keyType == keyType })
+		if at < 0 {
+			at, views = len(views), append(views, &view{Dimension: dimension, keyType: keyType, values: value.Reader{Zone: t.Zone}})
+		}
+		views[at].fields = append(views[at].fields, field{i, column})
+	}
+	return views
+}
+
+// names lists the key's field, and then the others.
+func (v *view) names() []string {
+	names := []string{v.Key}
+	for _, f := range v.fields {
+		names = append(names, f.Field)
+	}
+	return names
+}
+
+// trim is bytes.TrimSpace without the call, for the text that needs none.
+func trim(text []byte) []byte {
+	plain := func(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
+	if n := len(text); n > 0 && plain(text[0]) && plain(text[n-1]) {
+		return text
+	}
+	return bytes.TrimSpace(text)
+}
+
+// appendKey spells a key as look-ups do. It appends nothing for a key that no value of the key's type equals.
+func (v *view) appendKey(dst, text []byte) ([]byte, error) {
+	if v.CIDR {
+		return appendNetwork(dst, text)
+	}
+	if v.keyType.Kind == value.String && !utf8.Valid(text) {
+		return nil, errNotUTF8
+	}
+	key, err := v.values.Parse(v.keyType, text)
+	if err != nil {
+		return dst, v.checkForeignKey(text, err)
+	}
+	if v.keyType.Kind == value.Decimal && v.wasRounded(text, &key) {
+		return dst, nil
+	}
+	return value.Append(dst, v.keyType, &key, v.values.Zone), nil
+}
+
+// checkForeignKey lets a member such as "unknown" or 7.5 stand among integer keys. A key such as 1,234 or 03/04/2026,
+// which was meant to match, is an error.
+func (v *view) checkForeignKey(text []byte, cause error) error {
+	_, err := v.values.Parse(value.Type{Kind: value.Double}, text)
+	if err != nil && bytes.ContainsAny(text, "0123456789") && len(bytes.Trim(text, "0123456789+-.,'_/: \u00a0\u202f")) == 0 {
+		return fmt.Errorf("%w (it is matched with a %s column)", cause, v.keyType)
+	}
+	return nil
+}
+
+func (v *view) wasRounded(text []byte, key *value.Value) bool {
+	const digitsMax = 38
+	wide := value.Type{Kind: value.Decimal, Precision: digitsMax, Scale: digitsMax - v.keyType.Precision + v.keyType.Scale}
+	exact, _ := v.values.Parse(wide, text)
+	rounded, _ := v.values.Parse(wide, value.Append(nil, v.keyType, key, nil))
+	return !exact.Equal(&rounded)
+}

@@ -1,0 +1,113 @@
+package files
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const hiveSeparator = "\x01"
+
+// findLayout works out a delimited file's separator and names, and where its rows start.
+// It gives no layout, and no error, for a file of empty rows.
+func (f *openFile) findLayout(sample []byte, extension string, ended bool) (*delimited, int, error) {
+	separators, start := f.separators(sample, extension)
+	if f.Text.Header != nil {
+		return f.givenLayout(sample, start, separators), start, nil
+	}
+	if !ended {
+		sample = sample[:wholeLines(sample)]
+	}
+	var first []byte
+	var s splitter
+	for at := start; at < len(sample); at = lineEnd(sample, at) + 1 {
+		var best *delimited
+		var bestEnd int
+		blank := false
+		for _, separator := range separators {
+			d := dialect{[]byte(separator), true}
+			end, quotes := s.split(&d, sample, at)
+			if quotes != quotesClosed {
+				continue
+			}
+			blank = blank || allBlank(s.cells)
+			if (best == nil || len(s.cells) > len(best.names)) && f.hasKey(s.cells) {
+				best, bestEnd = newDelimited(d, s.cells), min(end+1, len(sample))
+			}
+		}
+		if best != nil && !blank {
+			return best, bestEnd, nil
+		}
+		if first == nil && !blank {
+			first = trimBlank(sample[at:lineEnd(sample, at)])
+		}
+	}
+	if first == nil && ended {
+		return nil, 0, nil
+	}
+	advice := "check the key's name, or set `delimiter`, or `header` if the file has none"
+	if !utf8.Valid(first) {
+		advice = "the text is not UTF-8, so set `encoding`"
+	}
+	return nil, 0, fmt.Errorf("found no header: no line at the start has the key field %s (the first is %.200q); %s",
+		strings.Join(f.KeyFields, " or "), first, advice)
+}
+
+// separators lists those to try, the likeliest first, and gives the length of Excel's "sep=" line if there is one.
+func (f *openFile) separators(sample []byte, extension string) (separators []string, skip int) {
+	separators = []string{",", "\t", ";", "|", hiveSeparator}
+	if extension == ".tsv" {
+		separators[0], separators[1] = separators[1], separators[0]
+	}
+	end := lineEnd(sample, 0)
+	line := bytes.Trim(trimCR(sample[:end], 0), `"`)
+	if n := len("sep="); len(line) > n && bytes.EqualFold(line[:n], []byte("sep=")) {
+		separator, _ := utf8.DecodeRune(line[n:])
+		separators, skip = []string{string(separator)}, min(end+1, len(sample))
+	}
+	if f.Text.Delimiter != "" {
+		separators = []string{f.Text.Delimiter}
+	}
+	return separators, skip
+}
+
+// givenLayout is that of a file whose names are in the definition. Its separator is the one that best fits the first row.
+func (f *openFile) givenLayout(sample []byte, start int, separators []string) *delimited {
+	row := bytes.TrimLeft(sample[start:], "\r\n")
+	row = row[:lineEnd(row, 0)]
+	var s splitter
+	var best dialect
+	bestMiss := -1
+	for _, separator := range separators {
+		d := dialect{[]byte(separator), separator != hiveSeparator}
+		s.split(&d, row, 0)
+		miss := max(len(s.cells)-len(f.Text.Header), len(f.Text.Header)-len(s.cells))
+		if !d.quoted && len(s.cells) > 1 {
+			miss = -1 // no other format holds this character
+		}
+		if best.separator == nil || miss < bestMiss {
+			best, bestMiss = d, miss
+		}
+	}
+	return newDelimited(best, f.Text.Header)
+}
+
+// hasKey holds for any row when a folder gives the key.
+func (f *openFile) hasKey(cells [][]byte) bool {
+	return slices.ContainsFunc(f.KeyFields, func(key string) bool {
+		return slices.ContainsFunc(cells, func(cell []byte) bool { return SameName(string(cell), key) }) ||
+			slices.ContainsFunc(f.Folders, func(field Field) bool { return SameName(field.Name, key) })
+	})
+}
+
+func newDelimited[Name string | []byte](d dialect, header []Name) *delimited {
+	layout := &delimited{dialect: d, names: make([]string, len(header))}
+	for i, name := range header {
+		if layout.names[i] = strings.TrimSpace(string(name)); layout.names[i] != "" {
+			layout.named = i + 1
+		}
+	}
+	return layout
+}

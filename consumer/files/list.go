@@ -1,0 +1,94 @@
+package files
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// File is a file to read, with the fields that its folders give it.
+type File struct {
+	Entry
+	Folders []Field
+}
+
+// Field is a name=value folder.
+type Field struct {
+	Name, Value string
+	Null        bool
+}
+
+// Listing is what a path holds.
+type Listing struct {
+	Files []File // in name order
+	// Hidden are the paths that were left out for their names.
+	Hidden []string
+}
+
+// Hidden reports whether a name in a folder is bookkeeping, as Hive and Spark see it.
+func Hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
+
+// List gives the file at a path, or the files below a folder.
+func List(path string) (Listing, error) {
+	var listing Listing
+	err := listing.add(path)
+	return listing, err
+}
+
+func (l *Listing) add(path string) error {
+	entry, err := Stat(path)
+	if err != nil {
+		return err
+	}
+	if !entry.Folder {
+		l.Files = append(l.Files, File{entry, folderFields(filepath.Dir(path))})
+		return nil
+	}
+	names, err := Names(path)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if child := filepath.Join(path, name); Hidden(name) {
+			l.Hidden = append(l.Hidden, child)
+		} else if err := l.add(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// folderFields reads the name=value parts of a path. Of two with one name, the inner one counts.
+func folderFields(folder string) (fields []Field) {
+	for part := range strings.SplitSeq(filepath.ToSlash(folder), "/") {
+		name, text, found := strings.Cut(part, "=")
+		if !found || name == "" {
+			continue
+		}
+		field := Field{Name: unescapeHive(name), Null: text == "__HIVE_DEFAULT_PARTITION__"}
+		if !field.Null {
+			field.Value = unescapeHive(text)
+		}
+		fields = append(slices.DeleteFunc(fields, func(f Field) bool { return f.Name == field.Name }), field)
+	}
+	return fields
+}
+
+// unescapeHive undoes %XX. Unlike a URL decoder, it leaves any other % alone.
+func unescapeHive(text string) string {
+	var out []byte
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '%' && i+2 < len(text) {
+			if code, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(code), i+2
+			}
+		}
+		out = append(out, c)
+	}
+	return string(out)
+}
+
+// SameName reports whether two field names match, ignoring case and surrounding spaces.
+func SameName(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }

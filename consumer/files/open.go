@@ -1,0 +1,205 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	// magicBytes is how much of a file's start is looked at to tell binary formats from text.
+	magicBytes = 4096
+	// zstdWindowMax is what the zstd program accepts by default.
+	zstdWindowMax = 128 << 20
+	parquetMagic  = "PAR1"
+)
+
+var (
+	jsonExtensions      = []string{".jsonl", ".ndjson", ".json"}
+	delimitedExtensions = []string{".csv", ".tsv"}
+)
+
+const (
+	orcAdvice = "this is ORC, which accrue does not read; convert it in Hive with " +
+		"CREATE TABLE t_parquet STORED AS PARQUET AS SELECT * FROM t; and give that table's folder"
+	sheetAdvice   = "this is a spreadsheet or a zip archive, which accrue does not read; save the sheet as CSV (UTF-8), or unpack the archive"
+	archiveAdvice = "this archive or compression is not read; unpack it, or compress each file with gzip (.gz) or zstd (.zst)"
+	hadoopAdvice  = "Avro and sequence files are not read; convert them to Parquet, JSON Lines or CSV"
+)
+
+// refused lists the formats that people bring and that are not read.
+var refused = []struct {
+	extensions, magics []string
+	advice             string
+}{
+	{[]string{".orc"}, []string{"ORC"}, orcAdvice},
+	{[]string{".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers", ".zip"}, []string{"PK\x03\x04", "\xd0\xcf\x11\xe0"}, sheetAdvice},
+	{[]string{".tar", ".tgz", ".7z", ".rar", ".bz2", ".xz", ".lz4", ".lzo", ".snappy", ".deflate"}, nil, archiveAdvice},
+	{[]string{".avro", ".seq"}, []string{"Obj\x01", "SEQ\x06"}, hadoopAdvice},
+	{nil, []string{"\x1f\x8b", "\x28\xb5\x2f\xfd"}, "this file is compressed; end its name with .gz for gzip or .zst for zstd"},
+}
+
+// openFile is a file being cut. It opens at the first cut.
+type openFile struct {
+	Input
+	index    int
+	handle   Handle
+	cutter   cutter
+	closers  []io.Closer
+	consumed atomic.Int64 // stored bytes
+	reported int64
+}
+
+func (f *openFile) cut(c *Chunk) (last bool, err error) {
+	c.Input, c.Header, c.parser, c.Unterminated = f.index, nil, nil, false
+	if f.handle == nil {
+		if f.cutter, err = f.open(); err != nil {
+			return false, err
+		}
+	}
+	if last = f.cutter == nil; !last {
+		last, err = f.cutter.cut(c)
+	}
+	through := min(f.consumed.Load(), f.Size)
+	if last {
+		through = f.Size
+	}
+	c.StoredBytes, f.reported = through-f.reported, through
+	return last, err
+}
+
+func (f *openFile) close() {
+	for _, closer := range slices.Backward(f.closers) {
+		_ = closer.Close() // nothing was written
+	}
+}
+
+// Read reads stored bytes, and counts them.
+func (f *openFile) Read(p []byte) (int, error) {
+	n, err := f.handle.Read(p)
+	f.consumed.Add(int64(n))
+	return n, err
+}
+
+// open gives a nil cutter for a file with no records.
+func (f *openFile) open() (_ cutter, err error) {
+	if f.handle, err = Open(f.Path); err != nil {
+		return nil, errors.Unwrap(err) // the caller names the file
+	}
+	f.closers = append(f.closers, f.handle)
+	extension, compression := extensions(f.Path)
+	content, start, err := peek(f)
+	if err != nil || len(start) == 0 {
+		return nil, err
+	}
+	// Parquet with compressed pages is often named as if the whole file were compressed.
+	if isParquet(start) {
+		return f.openParquet(f.handle, f.Size)
+	}
+	if compression != "" {
+		if content, err = f.expand(content, compression); err == nil {
+			content, start, err = peek(content)
+		}
+		if err != nil || len(start) == 0 {
+			return nil, err
+		}
+		if isParquet(start) {
+			spooled, size, err := Spool(content)
+			if err != nil {
+				return nil, err
+			}
+			f.closers = append(f.closers, spooled)
+			return f.openParquet(spooled, size)
+		}
+	}
+	if err := f.checkIsText(extension, start); err != nil {
+		return nil, err
+	}
+	return f.openText(content, start, extension, compression != "")
+}
+
+// extensions gives a name's format and compression, in lower case. Either may be empty.
+func extensions(path string) (extension, compression string) {
+	name := strings.ToLower(path)
+	if last := filepath.Ext(name); last == ".gz" || last == ".zst" {
+		name, compression = strings.TrimSuffix(name, last), last
+	}
+	return filepath.Ext(name), compression
+}
+
+// peek gives a stream's start, and a reader for all of it.
+func peek(from io.Reader) (io.Reader, []byte, error) {
+	buffered := bufio.NewReaderSize(from, magicBytes)
+	start, err := buffered.Peek(magicBytes)
+	if err == io.EOF {
+		err = nil
+	}
+	return buffered, start, err
+}
+
+// isBinary keeps text that happens to start with a format's letters, such as "ORCID", from passing for it.
+func isBinary(start []byte) bool { return bytes.IndexByte(start, 0) >= 0 }
+
+func isParquet(start []byte) bool {
+	return bytes.HasPrefix(start, []byte(parquetMagic)) && isBinary(start)
+}
+
+func (f *openFile) checkIsText(extension string, start []byte) error {
+	starts := func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) && isBinary(start) }
+	for _, format := range refused {
+		if slices.Contains(format.extensions, extension) || slices.ContainsFunc(format.magics, starts) {
+			return errors.New(format.advice)
+		}
+	}
+	if extension == ".parquet" {
+		return errors.New("this does not start as a Parquet file does; it is damaged, encrypted or wrongly named")
+	}
+	known := slices.Concat(jsonExtensions, delimitedExtensions, []string{".txt", ""})
+	if !slices.Contains(known, extension) && f.Text.Header == nil {
+		return fmt.Errorf("the extension %s is not known; use .jsonl, .json, .txt, .csv, .tsv or .parquet, "+
+			"or start the name with _ to leave the file out of its folder", extension)
+	}
+	return nil
+}
+
+func (f *openFile) expand(stored io.Reader, compression string) (io.Reader, error) {
+	var reader io.ReadCloser
+	var err error
+	if compression == ".gz" {
+		reader, err = gzip.NewReader(bufio.NewReaderSize(stored, 64<<10))
+	} else {
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindowMax)); err == nil {
+			reader = decoder.IOReadCloser()
+		}
+	}
+	if err != nil {
+		return nil, damaged(err)
+	}
+	f.closers = append(f.closers, reader)
+	return expander{reader}, nil
+}
+
+// expander explains a decompressor's errors, and keeps an early end from passing for the file's end.
+type expander struct{ io.Reader }
+
+func (e expander) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if err != nil && err != io.EOF {
+		err = damaged(err)
+	}
+	return n, err
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("cannot decompress it (%w); the file is cut off, damaged or wrongly named", err)
+}

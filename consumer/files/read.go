@@ -1,0 +1,170 @@
+// Package files reads records from JSON, delimited text and Parquet files, for events and dimensions alike.
+// It cuts files into chunks of whole records that workers parse independently, in bounded memory.
+// Every part of a file becomes a record, a fault or an error; only headers, titles and empty rows do not.
+package files
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// RecordBytesMax is the longest record of a text file.
+const RecordBytesMax = 16 << 20
+
+// chunkBytes fits a core's cache. Tests lower it.
+var chunkBytes = 512 << 10
+
+// Input is a file and how to read it.
+type Input struct {
+	File
+	*Options
+}
+
+// Options say what files do not say for themselves.
+type Options struct {
+	Text table.TextLayout
+	// KeyFields tell a header from the titles above it: it has one of them.
+	KeyFields []string
+	// Fields are all the fields that the caller reads. It is an error if one has no text form, as a Parquet list has none.
+	Fields []string
+	// Zone is the zone in which Parquet's instants are spelled.
+	Zone *value.Zone
+}
+
+// Record is a JSON message, a row of cells, or a fault. Its memory is reused for the next.
+type Record struct {
+	Line  int64  // where it starts, from 1; in Parquet, the row's number
+	Index uint32 // how many records start before it on that line
+	// Text is the record as it was written, except in Parquet.
+	Text []byte
+	// Cells is nil for JSON, and else has one cell for each name of the header. A nil cell is null.
+	Cells [][]byte
+	// Fault, if set, says why Text is not a record.
+	Fault string
+}
+
+// Chunk is a run of whole records of one file.
+type Chunk struct {
+	Input  int      // index
+	Header []string // nil for JSON
+	// StoredBytes is this chunk's share of the file's size.
+	StoredBytes int64
+	// Unterminated says that the chunk ends a delimited file in which a cut would not show, and has no final line end.
+	Unterminated bool
+
+	parser    parser
+	firstLine int64
+	record    Record
+
+	// Each worker's memory, kept from chunk to chunk.
+	text     []byte
+	spans    []span
+	splitter splitter
+	columns  []columnRun
+}
+
+// Records calls visit with each record in order, and returns its first error as it is.
+func (c *Chunk) Records(visit func(*Record) error) error {
+	if c.parser == nil {
+		return nil
+	}
+	c.record = Record{}
+	return c.parser.parse(c, visit)
+}
+
+// parser reads the chunks of one file. Several workers call it at once.
+type parser interface {
+	parse(c *Chunk, visit func(*Record) error) error
+}
+
+// cutter cuts one file into chunks. One worker calls it at a time.
+type cutter interface {
+	cut(c *Chunk) (last bool, err error)
+}
+
+// Read hands each chunk to one of several workers, which newWorker makes. One worker gets them in order.
+// The first error stops it; a worker's is returned as it is.
+func Read(ctx context.Context, inputs []Input, workers int, newWorker func() func(*Chunk) error) error {
+	q := &queue{inputs: inputs}
+	q.changed.L = &q.mutex
+	group, ctx := errgroup.WithContext(ctx)
+	for range workers {
+		work := newWorker()
+		group.Go(func() error { return q.serve(ctx, work) })
+	}
+	err := group.Wait()
+	for _, file := range q.idle {
+		file.close()
+	}
+	return err
+}
+
+// queue shares files among workers. A worker holds a file only while it cuts a chunk, and opens another
+// when all are held: so one large file feeds every core, and compressed files are expanded side by side.
+type queue struct {
+	inputs  []Input
+	mutex   sync.Mutex
+	changed sync.Cond
+	next    int
+	idle    []*openFile
+	held    int
+}
+
+func (q *queue) serve(ctx context.Context, work func(*Chunk) error) error {
+	var chunk Chunk
+	for ctx.Err() == nil {
+		file := q.take()
+		if file == nil {
+			return nil
+		}
+		last, err := file.cut(&chunk)
+		q.giveBack(file, last || err != nil)
+		if err != nil {
+			return fmt.Errorf("%s: %w", file.Path, err)
+		}
+		if err := work(&chunk); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// take gives nil when nothing is left to cut.
+func (q *queue) take() (file *openFile) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	for len(q.idle) == 0 && q.next == len(q.inputs) {
+		if q.held == 0 {
+			return nil
+		}
+		q.changed.Wait()
+	}
+	if len(q.idle) > 0 {
+		file = q.idle[0]
+		q.idle = append(q.idle[:0], q.idle[1:]...)
+	} else {
+		file = &openFile{Input: q.inputs[q.next], index: q.next}
+		q.next++
+	}
+	q.held++
+	return file
+}
+
+func (q *queue) giveBack(file *openFile, done bool) {
+	if done {
+		file.close()
+	}
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if !done {
+		q.idle = append(q.idle, file)
+	}
+	q.held--
+	q.changed.Broadcast()
+}

@@ -1,0 +1,132 @@
+package files
+
+import "bytes"
+
+// dialect is how the cells of a row are set apart.
+type dialect struct {
+	separator []byte
+	quoted    bool // a cell may be in double quotes, with "" for a quote
+}
+
+// quoting says how a row's quotes ended.
+type quoting uint8
+
+const (
+	quotesClosed quoting = iota
+	quoteUnclosed
+	quoteMisplaced // text follows a closing quote
+)
+
+// splitter splits rows into cells, which last until its next call.
+type splitter struct {
+	cells     [][]byte
+	unescaped []byte
+}
+
+// split reads the row that starts here, and gives the index of its line end. A row with a broken quote ends with its first line.
+func (s *splitter) split(d *dialect, text []byte, start int) (end int, quotes quoting) {
+	s.cells, s.unescaped = s.cells[:0], s.unescaped[:0]
+	firstEnd := lineEnd(text, start)
+	end = firstEnd
+	line := trimCR(text[:end], start)
+	for at := start; ; at += len(d.separator) {
+		if opening := d.skipSpaces(line, at); d.quoted && opening < len(line) && line[opening] == '"' {
+			if at = s.addQuoted(text, opening+1); at < 0 {
+				return firstEnd, quoteUnclosed
+			}
+			if at > end {
+				end = lineEnd(text, at)
+				line = trimCR(text[:end], at)
+			}
+			if at = d.skipSpaces(line, at); at < len(line) && !d.separates(line, at) {
+				return firstEnd, quoteMisplaced
+			}
+		} else {
+			from := at
+			at = d.nextSeparator(line, at)
+			s.cells = append(s.cells, line[from:at])
+		}
+		if at == len(line) {
+			return end, quotesClosed
+		}
+	}
+}
+
+// addQuoted adds the cell whose text starts here, and gives the index after its closing quote, or -1.
+func (s *splitter) addQuoted(text []byte, start int) int {
+	kept := len(s.unescaped)
+	for at := start; ; {
+		length := bytes.IndexByte(text[at:], '"')
+		if length < 0 {
+			return -1
+		}
+		quote := at + length
+		switch {
+		case quote+1 < len(text) && text[quote+1] == '"':
+			s.unescaped = append(s.unescaped, text[at:quote+1]...)
+			at = quote + 2
+			continue
+		case at == start:
+			s.cells = append(s.cells, text[start:quote])
+		default:
+			s.unescaped = append(s.unescaped, text[at:quote]...)
+			s.cells = append(s.cells, s.unescaped[kept:])
+		}
+		return quote + 1
+	}
+}
+
+func (d *dialect) skipSpaces(line []byte, at int) int {
+	for at < len(line) && line[at] == ' ' && d.separator[0] != ' ' {
+		at++
+	}
+	return at
+}
+
+func (d *dialect) separates(line []byte, at int) bool {
+	return line[at] == d.separator[0] && (len(d.separator) == 1 || bytes.HasPrefix(line[at:], d.separator))
+}
+
+func (d *dialect) nextSeparator(line []byte, at int) int {
+	for {
+		length := bytes.IndexByte(line[at:], d.separator[0])
+		if length < 0 {
+			return len(line)
+		}
+		if at += length; d.separates(line, at) {
+			return at
+		}
+		at++
+	}
+}
+
+// trimCR drops every CR from a line's end, since some programs write two.
+func trimCR(line []byte, start int) []byte {
+	for len(line) > start && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	return line
+}
+
+// lastSureEnd finds a line end that is outside quotes, or gives 0, without reading from the start.
+// An even run of quotes changes nothing, and after an odd run that cannot open a cell, no cell is open.
+func (d *dialect) lastSureEnd(text []byte) int {
+	end := wholeLines(text)
+	if !d.quoted || bytes.IndexByte(text[:end], '"') < 0 {
+		return end
+	}
+	for at := end; ; {
+		last := bytes.LastIndexByte(text[:at], '"')
+		if last < 0 {
+			return end
+		}
+		if at = len(bytes.TrimRight(text[:last], `"`)); (last-at)%2 == 1 {
+			continue
+		}
+		if at > 0 && !isBlank(text[at-1]) && text[at-1] != d.separator[len(d.separator)-1] {
+			return end
+		}
+		end = wholeLines(text[:at])
+		at = end
+	}
+}
