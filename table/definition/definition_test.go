@@ -136,7 +136,7 @@ kafka:
 schema_registry: {url: "https://registry", username: me, password_file: ../pw, tls: {ca_file: /ca.pem}}
 sink: {flush_every: 1h30m, location: "${UNSET:-/data}"}
 retention: {drop_after: 365d, archive: {after: 2160h}}
-topics: {paid: {files_only: yes, format: avro, encoding: GBK, delimiter: "\x01", header: [id, at]}}
+topics: {paid: {files_only: yes, format: avro, encoding: GBK, delimiter: "|+|", header: [id, at]}}
 `)
 	s := d.Settings
 	equal(t, "kafka", *s.Kafka, table.Kafka{
@@ -155,7 +155,7 @@ topics: {paid: {files_only: yes, format: avro, encoding: GBK, delimiter: "\x01",
 	})
 	equal(t, "retention", d.Table.Retention, table.Retention{DropAfterDays: 365, ArchiveAfterDays: 90, ArchiveTable: "shop.orders_archive"})
 	equal(t, "topic", d.Table.Topics[1], table.Topic{
-		Name: "paid", Format: table.Avro, FilesOnly: true, Text: table.TextLayout{Encoding: "GBK", Delimiter: "\x01", Header: []string{"id", "at"}},
+		Name: "paid", Format: table.Avro, FilesOnly: true, Text: table.TextLayout{Encoding: "GBK", Delimiter: "|+|", Header: []string{"id", "at"}},
 	})
 	if printed := fmt.Sprintf("%v %+v %#v", d, *d, *d); strings.Contains(printed, password) {
 		t.Error("printing a definition shows its password")

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 
@@ -85,9 +84,12 @@ func (b *builder) buildDimensions() {
 
 type layoutDoc struct {
 	Encoding  text   `key:"encoding" doc:"The encoding of text files, such as gbk or windows-1252. Default: UTF-8, or what a BOM says."`
-	Delimiter text   `key:"delimiter" doc:"The character between fields, such as \"\\t\" or \"\\x01\". Default: what the header shows."`
+	Delimiter text   `key:"delimiter" doc:"What stands between fields, such as \"\\t\" or \"\\x01\". Default: what the header shows."`
 	Header    []text `key:"header" doc:"The field names, for files with no header line."`
 }
+
+// delimiter has no letters or digits, which catches "tab", "^A" and an escape that YAML left as it was.
+var delimiter = regexp.MustCompile(`^[^A-Za-z0-9"\r\n]{0,8}$`)
 
 func (b *builder) layout(doc layoutDoc) table.TextLayout {
 	if doc.Encoding.given() {
@@ -98,8 +100,8 @@ func (b *builder) layout(doc layoutDoc) table.TextLayout {
 				doc.Encoding.value)
 		}
 	}
-	if d := doc.Delimiter; utf8.RuneCountInString(d.value) > 1 || strings.ContainsAny(d.value, "\"\r\n") {
-		b.add(d.line, `delimiter must be one character, and no quote or line break; an escape needs double quotes, as in "\t" or "\x01"`)
+	if d := doc.Delimiter; !delimiter.MatchString(d.value) {
+		b.add(d.line, `delimiter takes up to 8 marks, with no letter, digit, quote or line break; write an escape in double quotes, as in "\t" or "\x01"`)
 	}
 	if len(doc.Header) == 1 && strings.Contains(doc.Header[0].value, ",") {
 		b.add(doc.Header[0].line, "header takes a list, as in [order_id, status, at]")

@@ -60,7 +60,7 @@ var mistakes = [][]string{
 	{`24: no milestone reads topic "paids"; did you mean "paid"?`, "", "topics: {paids: {format: canal}}"},
 	{`24: topic "paid" is avro, which needs a schema_registry`, "", "topics: {paid: {format: avro}}"},
 	{`8: unknown encoding "ansi"`, "key: id}", "key: id, encoding: ansi}"},
-	{`8: delimiter must be one character`, "key: id}", `key: id, delimiter: '\x01'}`},
+	{`8: delimiter takes up to 8 marks`, "key: id}", `key: id, delimiter: '\x01'}`},
 	{`8: header takes a list`, "key: id}", `key: id, header: "a,b"}`},
 
 	{`10: one column needs "key: true"`, "key: true", "from: create"},
