@@ -1,0 +1,28 @@
+"""Java programs. Each folder of java/ has a pom.xml that names the jars, and perhaps a helper to compile."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from components.process import CACHE, ROOT, run
+
+
+def classpath(name: str) -> str:
+    """Fetches and compiles java/NAME, unless that was done for the same sources."""
+    folder = ROOT / "interop" / "java" / name
+    pom, sources = folder / "pom.xml", sorted(folder.glob("*.java"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [pom, *sources])).hexdigest()[:12]
+    built = CACHE / f"{name}-{digest}"
+    listing, done = built / "jars", built / "done"
+    if not done.exists() or not all(Path(jar).exists() for jar in listing.read_text().split(os.pathsep)):
+        built.mkdir(parents=True, exist_ok=True)
+        run(["mvn", "-B", "-q", "-f", pom, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"])
+        if sources:
+            run(["javac", "-Xlint:all,-path", "-Werror", "-proc:none", "-cp", listing.read_text(), "-d", built, *sources])
+        done.touch()
+    return os.pathsep.join([str(built), listing.read_text()])
+
+
+def command(name: str, *arguments: str | Path) -> list[str | Path]:
+    """The command for a JVM with java/NAME's jars. Its options and main class are among the arguments."""
+    return ["java", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC", "-Xmx1g", "-cp", classpath(name), *arguments]
