@@ -106,58 +106,60 @@ func notANumber(text []byte) error {
 	return refuse(text, "is not a number")
 }
 
-func parseInteger(t Type, text []byte) (Value, error) {
+func parseInteger(t Type, text []byte) (int64, error) {
 	limit := uint64(math.MaxInt64)
 	if t.Kind == Int {
 		limit = math.MaxInt32
 	}
 	if u, scale, ok := plainNumber(text); ok && scale == 0 && u <= limit {
-		return Value{Lo: int64(u), Valid: true}, nil
+		return int64(u), nil
 	}
 	var n number
 	if !n.scan(text) {
-		return Value{}, notANumber(text)
+		return 0, notANumber(text)
 	}
 	u, left, ok := n.scaled(0)
 	switch {
 	case left != cutNothing:
-		return Value{}, refuse(text, "has a fraction, so it doesn't fit %s; use a decimal type", t)
+		return 0, refuse(text, "has a fraction, so it doesn't fit %s; use a decimal type", t)
 	case ok && u.hi == 0 && n.negative && u.lo <= limit+1:
-		return Value{Lo: -int64(u.lo), Valid: true}, nil
+		return -int64(u.lo), nil
 	case ok && u.hi == 0 && u.lo <= limit:
-		return Value{Lo: int64(u.lo), Valid: true}, nil
+		return int64(u.lo), nil
 	}
-	return Value{}, refuse(text, "doesn't fit %s, which holds -%d to %d", t, limit+1, limit)
+	return 0, refuse(text, "doesn't fit %s, which holds -%d to %d", t, limit+1, limit)
 }
 
-func parseDecimal(t Type, text []byte) (Value, error) {
+func parseDecimal(t Type, text []byte) (hi, lo int64, err error) {
 	if plain, scale, ok := plainNumber(text); ok && scale <= t.Scale && t.Scale-scale <= wordDigits {
 		if u := powersOfTen[t.Scale-scale].mulAdd(plain, 0); u.fits(t.Precision) {
-			return u.decimal(false), nil
+			return int64(u.hi), int64(u.lo), nil
 		}
 	}
 	var n number
 	if !n.scan(text) {
-		return Value{}, notANumber(text)
+		return 0, 0, notANumber(text)
 	}
 	u, left, ok := n.scaled(t.Scale)
 	if left == cutHalfOrMore {
 		u = u.mulAdd(1, 1)
 	}
 	if !ok || !u.fits(t.Precision) {
-		return Value{}, refuse(text, "doesn't fit %s, which holds %d digits before the point", t, t.Precision-t.Scale)
+		return 0, 0, refuse(text, "doesn't fit %s, which holds %d digits before the point", t, t.Precision-t.Scale)
 	}
-	return u.decimal(n.negative), nil
+	hi, lo = u.signed(n.negative)
+	return hi, lo, nil
 }
 
-func parseDouble(text []byte) (Value, error) {
+// parseDouble returns the bits of the nearest double.
+func parseDouble(text []byte) (int64, error) {
 	// ParseFloat alone would also take NaN, Inf and hexadecimal.
 	if !new(number).scan(text) {
-		return Value{}, notANumber(text)
+		return 0, notANumber(text)
 	}
 	f, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), 64)
 	if err != nil {
-		return Value{}, refuse(text, "is too large for a double")
+		return 0, refuse(text, "is too large for a double")
 	}
-	return double(f), nil
+	return int64(math.Float64bits(f)), nil
 }

@@ -8,22 +8,26 @@ import (
 // Ratio returns numerator/denominator as a number of type t, or null if it doesn't fit.
 // Integers truncate toward zero and decimals round half away from zero. The denominator is positive.
 func Ratio(t Type, numerator, denominator int64) Value {
+	hi, lo, ok := ratio(t, numerator, denominator)
+	return Value{Lo: lo, Hi: hi, Valid: ok}
+}
+
+// ratio returns its result in registers, where a Value would be copied through memory.
+func ratio(t Type, numerator, denominator int64) (hi, lo int64, ok bool) {
 	switch t.Kind {
 	case Double:
-		return double(float64(numerator) / float64(denominator))
+		return 0, int64(math.Float64bits(float64(numerator) / float64(denominator))), true
 	case Decimal:
 		return decimalRatio(t, numerator, uint64(denominator))
 	}
 	quotient := numerator / denominator
 	if t.Kind == Int && quotient != int64(int32(quotient)) {
-		return Value{}
+		return 0, 0, false
 	}
-	return Value{Lo: quotient, Valid: true}
+	return 0, quotient, true
 }
 
-func double(f float64) Value { return Value{Lo: int64(math.Float64bits(f)), Valid: true} }
-
-func decimalRatio(t Type, numerator int64, denominator uint64) Value {
+func decimalRatio(t Type, numerator int64, denominator uint64) (hi, lo int64, ok bool) {
 	dividend, places := uint64(max(numerator, -numerator)), t.Scale
 	if dividend < 1<<32 && places <= 9 {
 		// The usual duration: scaled first, it takes one division.
@@ -31,19 +35,20 @@ func decimalRatio(t Type, numerator int64, denominator uint64) Value {
 	}
 	quotient, remainder := uint128{lo: dividend / denominator}, dividend%denominator
 	if !quotient.fits(t.Precision - places) {
-		return Value{}
+		return 0, 0, false
 	}
 	for ; places > 0; places -= wordDigits {
 		power := powersOfTen[min(places, wordDigits)].lo
-		hi, lo := bits.Mul64(remainder, power)
-		lo, remainder = bits.Div64(hi, lo, denominator)
-		quotient = quotient.mulAdd(power, lo)
+		high, low := bits.Mul64(remainder, power)
+		low, remainder = bits.Div64(high, low, denominator)
+		quotient = quotient.mulAdd(power, low)
 	}
 	if 2*remainder >= denominator {
 		quotient = quotient.mulAdd(1, 1)
 	}
 	if !quotient.fits(t.Precision) {
-		return Value{}
+		return 0, 0, false
 	}
-	return quotient.decimal(numerator < 0)
+	hi, lo = quotient.signed(numerator < 0)
+	return hi, lo, true
 }

@@ -26,21 +26,27 @@ func (r *Reader) Parse(t Type, text []byte) (Value, error) {
 	if text = trim(text); len(text) == 0 {
 		return Value{}, nil
 	}
+	// The Value is built once, at the end: copying one from call to call costs more than parsing.
+	var hi, lo int64
+	var err error
 	switch t.Kind {
 	case Bigint, Int:
-		return parseInteger(t, text)
+		lo, err = parseInteger(t, text)
 	case Decimal:
-		return parseDecimal(t, text)
+		hi, lo, err = parseDecimal(t, text)
 	case Double:
-		return parseDouble(text)
+		lo, err = parseDouble(text)
 	case Boolean:
-		return parseBoolean(text)
+		lo, err = parseBoolean(text)
 	case Date:
-		return r.date(text)
+		lo, err = r.date(text)
 	default:
-		instant, err := r.Time(text)
-		return Value{Lo: instant, Valid: instant != NoTime}, err
+		lo, err = r.Time(text)
 	}
+	if err != nil || lo == NoTime && (t.Kind == Date || t.Kind == Timestamp) {
+		return Value{}, err
+	}
+	return Value{Lo: lo, Hi: hi, Valid: true}, nil
 }
 
 // trim is bytes.TrimSpace without the call, for the text that needs none.
@@ -51,14 +57,14 @@ func trim(text []byte) []byte {
 	return bytes.TrimSpace(text)
 }
 
-func parseBoolean(text []byte) (Value, error) {
+func parseBoolean(text []byte) (int64, error) {
 	switch {
 	case isOneOf(text, "true", "1", "t", "yes", "y"):
-		return Value{Lo: 1, Valid: true}, nil
+		return 1, nil
 	case isOneOf(text, "false", "0", "f", "no", "n"):
-		return Value{Valid: true}, nil
+		return 0, nil
 	}
-	return Value{}, refuse(text, "is not a boolean; use true or false, 1 or 0, yes or no")
+	return 0, refuse(text, "is not a boolean; use true or false, 1 or 0, yes or no")
 }
 
 // isOneOf reports whether text is one of some ASCII words, ignoring case.

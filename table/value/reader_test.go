@@ -1,6 +1,9 @@
 package value
 
-import "testing"
+import (
+	"runtime"
+	"testing"
+)
 
 var wellFormed = []struct {
 	t    Type
@@ -58,7 +61,9 @@ func BenchmarkTime(b *testing.B) {
 }
 
 func BenchmarkRatio(b *testing.B) {
-	for b.Loop() {
-		Ratio(Type{Decimal, 8, 2}, 123_456, 3600)
+	var sum int64
+	for seconds := range int64(b.N) {
+		sum += Ratio(Type{Decimal, 8, 2}, seconds&(1<<20-1), 3600).Lo
 	}
+	runtime.KeepAlive(sum)
 }

@@ -42,15 +42,15 @@ func (r *Reader) Time(text []byte) (int64, error) {
 }
 
 // date reads the day as written, or the day in the reader's zone if the text names an instant.
-func (r *Reader) date(text []byte) (Value, error) {
+func (r *Reader) date(text []byte) (int64, error) {
 	t, err := r.read(text)
 	switch {
 	case t.micros < Day:
-		return Value{}, err
+		return NoTime, err
 	case t.isInstant:
-		return Value{Lo: r.Zone.Day(t.micros), Valid: true}, nil
+		return r.Zone.Day(t.micros), nil
 	}
-	return Value{Lo: t.micros / Day, Valid: true}, nil
+	return t.micros / Day, nil
 }
 
 func (r *Reader) read(text []byte) (reading, error) {

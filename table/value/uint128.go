@@ -40,11 +40,12 @@ func (u uint128) negated() uint128 {
 	return uint128{-u.hi - borrow, lo}
 }
 
-func (u uint128) decimal(negative bool) Value {
+// signed returns the halves of a Value.
+func (u uint128) signed(negative bool) (hi, lo int64) {
 	if negative {
 		u = u.negated()
 	}
-	return Value{Hi: int64(u.hi), Lo: int64(u.lo), Valid: true}
+	return int64(u.hi), int64(u.lo)
 }
 
 // DecimalFromBytes reads an unscaled decimal as Debezium, Avro and Parquet store it.
