@@ -50,6 +50,7 @@ type loader struct {
 // member is what a field's name means to the view.
 type member struct {
 	targets  []record.Target
+	inner    *jsonscan.Extractor // for names that reach into a cell that holds a JSON object
 	nameHash uint64
 }
 
@@ -60,7 +61,7 @@ func (v *view) read(from stored) (*snapshot, error) {
 		input: -1, members: map[string]member{}, inJSON: make([]bool, len(names)),
 	}
 	l.json = jsonscan.NewExtractor(l.scope)
-	options := &files.Options{Text: v.Text, KeyFields: names[:1], Fields: names, Zone: v.values.Zone}
+	options := &files.Options{Text: v.Text, KeyFields: names[:1], Zone: v.values.Zone}
 	for _, file := range from.files {
 		l.inputs = append(l.inputs, files.Input{File: file, Options: options})
 	}
@@ -87,7 +88,10 @@ func (l *loader) member(name []byte) member {
 	const membersMax = 10_000 // JSON whose names are data must not fill memory
 	m, known := l.members[string(name)]
 	if !known {
-		m.targets, _ = l.scope.Resolve(string(name))
+		var inner record.Scope
+		if m.targets, inner = l.scope.Resolve(string(name)); inner != nil {
+			m.inner = jsonscan.NewExtractor(inner)
+		}
 		m.nameHash = xxhash.Sum64(bytes.ToLower(bytes.TrimSpace(name)))
 		if len(l.members) < membersMax {
 			l.members[string(name)] = m
@@ -116,17 +120,20 @@ func (l *loader) addChunk(c *files.Chunk) error {
 
 func (l *loader) startFile(c *files.Chunk) error {
 	l.input, l.folders, l.header = c.Input, nil, nil
+	present := slices.Clone(c.Header)
 	for _, folder := range l.inputs[c.Input].Folders {
+		present = append(present, folder.Name)
 		l.folders = append(l.folders, l.member([]byte(folder.Name)))
 	}
 	for _, name := range c.Header {
 		l.header = append(l.header, l.member([]byte(name)))
 	}
-	for slot, name := range l.view.names() {
-		fills := func(m member) bool {
-			return slices.ContainsFunc(m.targets, func(t record.Target) bool { return t.Slot == slot })
+	for _, name := range l.view.names() {
+		gives := func(field string) bool {
+			targets, inner := record.NewScope(name).Resolve(field)
+			return targets != nil || inner != nil
 		}
-		if c.Header != nil && !slices.ContainsFunc(l.header, fills) && !slices.ContainsFunc(l.folders, fills) {
+		if c.Header != nil && !slices.ContainsFunc(present, gives) {
 			return fmt.Errorf("there is no column %s; the columns are %.500q", name, strings.Join(c.Header, ", "))
 		}
 	}
@@ -201,6 +208,11 @@ func (l *loader) extract(r *files.Record) (unkept uint64, err error) {
 	for i, cell := range slices.Backward(r.Cells) {
 		l.record.Set(l.header[i].targets, record.Text, cell, 0)
 		note(l.header[i], cell)
+		if inner := l.header[i].inner; inner != nil && bytes.HasPrefix(cell, []byte("{")) {
+			if err := inner.Extract(l.record, cell); err != nil {
+				return 0, err
+			}
+		}
 	}
 	for i, folder := range l.folders {
 		for _, target := range folder.targets {

@@ -44,19 +44,19 @@ type jsonLines struct{}
 func (jsonLines) whole(c *Chunk, _ lookahead) int { return wholeLines(c.text) }
 
 func (jsonLines) parse(c *Chunk, visit func(*Record) error) error {
-	record := &c.record
-	record.Line = c.firstLine
-	for at := 0; at < len(c.text); record.Line++ {
+	r := &c.record
+	r.Line = c.firstLine
+	for at := 0; at < len(c.text); r.Line++ {
 		end := lineEnd(c.text, at)
 		line := c.text[at:end]
 		at = end + 1
 		if len(line) > 0 && line[0] == byteOrderMark[0] { // where files were joined
 			line = bytes.TrimPrefix(line, byteOrderMark)
 		}
-		if record.Text = trimBlank(line); len(record.Text) == 0 {
+		if r.Text = trimBlank(line); len(r.Text) == 0 {
 			continue
 		}
-		if err := visit(record); err != nil {
+		if err := visit(r); err != nil {
 			return err
 		}
 	}

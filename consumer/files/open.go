@@ -60,7 +60,7 @@ type openFile struct {
 }
 
 func (f *openFile) cut(c *Chunk) (last bool, err error) {
-	c.Input, c.Header, c.parser, c.Unterminated = f.index, nil, nil, false
+	c.Input, c.Header, c.parser, c.Unterminated, c.Partial = f.index, nil, nil, false, false
 	if f.handle == nil {
 		if f.cutter, err = f.open(); err != nil {
 			return false, err

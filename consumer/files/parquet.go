@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
 )
 
 const (
@@ -17,12 +19,16 @@ const (
 	parquetBlockRows = 128
 )
 
-// parquetFile cuts a Parquet file into runs of rows that lie within one page of every column.
-// Pages are read and decompressed by the cutter, and turned into text by the workers.
+// parquetFile cuts a Parquet file into runs of rows that lie within one page of every plain column.
+// The cutter decompresses pages and prints lists and maps; the workers print the plain columns.
 type parquetFile struct {
 	*openFile
-	names    []string
-	columns  []parquetColumn
+	names       []string
+	plain       []*parquetColumn
+	collections []collection
+	leaves      []*parquetColumn // of both kinds
+	partial     bool             // some plain column is not wanted
+
 	groups   []parquet.RowGroup // not yet started
 	rowsLeft int64              // in the current group
 	row      int64
@@ -30,18 +36,26 @@ type parquetFile struct {
 }
 
 type parquetColumn struct {
-	index int
-	print printer // nil for text
+	index  int // among the file's leaves
+	cell   int
+	wanted bool
+	print  printer // nil for text
 
 	pages parquet.Pages
 	page  parquet.Page
 	taken int64 // rows of page
 }
 
-// columnRun is one column of a chunk.
+type collection struct {
+	*node
+	cell int
+}
+
+// columnRun is one plain column of a chunk.
 type columnRun struct {
-	page   parquet.Page
-	reader parquet.ValueReader
+	*parquetColumn
+	slice  parquet.Page
+	reader parquet.ValueReader // nil while the column is left out
 	values []parquet.Value
 }
 
@@ -60,13 +74,13 @@ func (f *openFile) openParquet(from io.ReaderAt, size int64) (_ cutter, err erro
 	}
 	p := &parquetFile{openFile: f, groups: file.RowGroups()}
 	for _, group := range p.groups {
+		if group.NumRows() < 0 {
+			return nil, errors.New("the Parquet data is damaged (a count of rows is negative)")
+		}
 		p.rows += group.NumRows()
 	}
-	if err := p.addColumns(file.Root(), newPrinters(file, f.Zone)); err != nil || p.rows == 0 {
+	if err := p.addColumns(file.Root(), newPrinters(file, f.Zone)); err != nil || p.rows == 0 || p.leaves == nil {
 		return nil, err
-	}
-	if len(p.columns) == 0 {
-		return nil, errors.New("it has only lists and maps, which are not read")
 	}
 	f.closers = append(f.closers, p)
 	return p, nil
@@ -74,33 +88,31 @@ func (f *openFile) openParquet(from io.ReaderAt, size int64) (_ cutter, err erro
 
 func (p *parquetFile) addColumns(group *parquet.Column, printers printers) error {
 	for _, column := range group.Columns() {
-		name := strings.Join(column.Path(), ".")
-		switch {
-		case isCollection(column):
-			within := func(field string) bool {
-				return SameName(field, name) || strings.HasPrefix(strings.ToLower(field), strings.ToLower(name)+".")
-			}
-			if slices.ContainsFunc(p.Fields, within) {
-				return fmt.Errorf("the column %s is a list or map, which is not read; export the value that you need as a column of its own", name)
-			}
-		case column.Leaf():
-			print, err := printers.of(column)
-			if err != nil {
-				return fmt.Errorf("column %s: %w", name, err)
-			}
-			p.names, p.columns = append(p.names, name), append(p.columns, parquetColumn{index: column.Index(), print: print})
-		default:
+		if !column.Leaf() && !isCollection(column) {
 			if err := p.addColumns(column, printers); err != nil {
 				return err
 			}
+			continue
 		}
+		name, cell := strings.Join(column.Path(), "."), len(p.names)
+		n, err := newNode(column, printers)
+		if err != nil {
+			return fmt.Errorf("column %s: %w", name, err)
+		}
+		p.names = append(p.names, name)
+		for _, l := range n.leaves {
+			p.leaves = append(p.leaves, &l.parquetColumn)
+		}
+		if isCollection(column) {
+			p.collections = append(p.collections, collection{n, cell})
+			continue
+		}
+		plain := &n.leaves[0].parquetColumn
+		targets, inner := record.NewScope(p.Fields...).Resolve(name)
+		plain.cell, plain.wanted = cell, p.Fields == nil || targets != nil || inner != nil
+		p.plain, p.partial = append(p.plain, plain), p.partial || !plain.wanted
 	}
 	return nil
-}
-
-func isCollection(column *parquet.Column) bool {
-	children := column.Columns()
-	return column.Repeated() || len(children) == 1 && children[0].Repeated()
 }
 
 func (p *parquetFile) cut(c *Chunk) (last bool, err error) {
@@ -110,30 +122,55 @@ func (p *parquetFile) cut(c *Chunk) (last bool, err error) {
 			return false, err
 		}
 		chunks := p.groups[0].ColumnChunks()
-		for i := range p.columns {
-			p.columns[i].pages = chunks[p.columns[i].index].Pages()
+		for _, column := range p.leaves {
+			column.pages = chunks[column.index].Pages()
 		}
 		p.rowsLeft, p.groups = p.groups[0].NumRows(), p.groups[1:]
 	}
 	rows := min(p.rowsLeft, parquetChunkRows)
-	for i := range p.columns {
-		left, err := p.columns[i].rowsInPage()
+	for _, column := range p.plain {
+		left, err := column.rowsInPage()
 		if err != nil {
-			return false, fmt.Errorf("row %d of column %s cannot be read (%w); the file is damaged", p.row+1, p.names[i], err)
+			return false, p.unreadable(p.row+1, column.cell, err)
 		}
 		rows = min(rows, left)
 	}
-	c.columns = slices.Grow(c.columns[:0], len(p.columns))[:len(p.columns)]
-	for i := range p.columns {
-		column, run := &p.columns[i], &c.columns[i]
-		parquet.Release(run.page)
-		run.page = column.page.Slice(column.taken, column.taken+rows)
+	if rows, err = p.printCollections(c, rows); err != nil {
+		return false, err
+	}
+	c.columns = slices.Grow(c.columns[:0], len(p.plain))[:len(p.plain)]
+	for i, column := range p.plain {
+		run := &c.columns[i]
+		parquet.Release(run.slice)
+		run.parquetColumn, run.slice = column, column.page.Slice(column.taken, column.taken+rows)
 		column.taken += rows
 	}
-	c.Header, c.parser, c.firstLine = p.names, p, p.row+1
+	c.Header, c.Partial, c.parser, c.firstLine, c.rows = p.names, p.partial, p, p.row+1, int(rows)
 	p.row, p.rowsLeft = p.row+rows, p.rowsLeft-rows
 	p.consumed.Store(int64(float64(p.Size) * float64(p.row) / float64(p.rows)))
 	return p.row == p.rows, nil
+}
+
+func (p *parquetFile) unreadable(row int64, cell int, cause error) error {
+	return fmt.Errorf("row %d of column %s cannot be read: %w", row, p.names[cell], cause)
+}
+
+// printCollections puts the lists and maps of some rows into the chunk, and gives how many rows fitted.
+func (p *parquetFile) printCollections(c *Chunk, rows int64) (_ int64, err error) {
+	c.text, c.spans = c.text[:0], c.spans[:0]
+	for row := int64(0); row < rows && p.collections != nil; row++ {
+		if len(c.text) >= chunkBytes {
+			return row, nil
+		}
+		for _, column := range p.collections {
+			start := len(c.text)
+			if c.text, err = column.appendJSON(c.text); err != nil {
+				return 0, p.unreadable(p.row+row+1, column.cell, err)
+			}
+			c.spans = append(c.spans, span{start: start, end: len(c.text)})
+		}
+	}
+	return rows, nil
 }
 
 func (c *parquetColumn) rowsInPage() (rows int64, err error) {
@@ -151,8 +188,8 @@ func (c *parquetColumn) rowsInPage() (rows int64, err error) {
 
 // Close lets go of the current row group. Chunks hold their own references to its pages.
 func (p *parquetFile) Close() (err error) {
-	for i := range p.columns {
-		if column := &p.columns[i]; column.pages != nil {
+	for _, column := range p.leaves {
+		if column.pages != nil {
 			parquet.Release(column.page)
 			err = errors.Join(err, column.pages.Close())
 			column.pages, column.page = nil, nil
@@ -162,57 +199,73 @@ func (p *parquetFile) Close() (err error) {
 }
 
 func (p *parquetFile) parse(c *Chunk, visit func(*Record) error) error {
-	record := &c.record
-	c.splitter.cells = slices.Grow(c.splitter.cells[:0], len(c.columns))
-	record.Cells, record.Line = c.splitter.cells[:len(c.columns)], c.firstLine
-	for i := range c.columns {
-		c.columns[i].reader = c.columns[i].page.Values()
-	}
-	for left := int(c.columns[0].page.NumRows()); left > 0; left -= parquetBlockRows {
-		rows := min(left, parquetBlockRows)
-		for i := range c.columns {
-			if err := c.columns[i].decode(rows); err != nil {
-				return fmt.Errorf("%s: row %d of column %s: %w", p.Path, record.Line, p.names[i], err)
+	r := &c.record
+	c.splitter.cells = slices.Grow(c.splitter.cells[:0], len(p.names))
+	r.Cells, r.Line = c.splitter.cells[:len(p.names)], c.firstLine
+	clear(r.Cells)
+	for row := range c.rows {
+		if row%parquetBlockRows == 0 {
+			for i := range c.columns {
+				if err := c.columns[i].decode(c, row); err != nil {
+					return fmt.Errorf("%s: %w", p.Path, p.unreadable(r.Line, c.columns[i].cell, err))
+				}
 			}
 		}
-		for row := range rows {
-			p.printRow(c, row)
-			if err := visit(record); err != nil {
-				return err
-			}
-			record.Line++
+		p.fillCells(c, row)
+		if err := visit(r); err != nil {
+			return err
 		}
+		r.Line++
 	}
 	return nil
 }
 
-func (r *columnRun) decode(rows int) (err error) {
+// decode reads the block of values that starts at a row of the chunk.
+func (r *columnRun) decode(c *Chunk, row int) (err error) {
 	defer recoverDamage(&err)
+	if c.Partial && !r.wanted {
+		r.reader = nil
+		return nil
+	}
+	if row == 0 {
+		r.reader = r.slice.Values()
+	}
+	rows := min(c.rows-row, parquetBlockRows)
 	r.values = slices.Grow(r.values[:0], rows)[:rows]
 	for done := 0; done < rows; {
 		n, err := r.reader.ReadValues(r.values[done:])
 		if done += n; done < rows && (n == 0 || err != nil) {
-			return fmt.Errorf("the Parquet data is damaged (%w)", cmp.Or(err, io.ErrNoProgress))
+			return cmp.Or(err, io.ErrNoProgress)
 		}
 	}
 	return nil
 }
 
-func (p *parquetFile) printRow(c *Chunk, row int) {
-	text, cells := c.text[:0], c.record.Cells
-	for i := range cells {
-		switch v, print := &c.columns[i].values[row], p.columns[i].print; {
+func (p *parquetFile) fillCells(c *Chunk, row int) {
+	text, cells := c.printed[:0], c.record.Cells
+	for i := range c.columns {
+		run := &c.columns[i]
+		if run.reader == nil {
+			continue
+		}
+		switch v := &run.values[row%parquetBlockRows]; {
 		case v.IsNull():
-			cells[i] = nil
-		case print != nil:
+			cells[run.cell] = nil
+		case run.print != nil:
 			start := len(text)
-			text = print(text, v)
-			cells[i] = text[start:]
+			text = run.print(text, v)
+			cells[run.cell] = text[start:]
 		default:
-			if cells[i] = v.ByteArray(); cells[i] == nil {
-				cells[i] = []byte{}
+			if cells[run.cell] = v.ByteArray(); cells[run.cell] == nil {
+				cells[run.cell] = []byte{}
 			}
 		}
 	}
-	c.text = text
+	c.printed = text
+	for i, column := range p.collections {
+		s := &c.spans[row*len(p.collections)+i]
+		if cells[column.cell] = c.text[s.start:s.end]; string(cells[column.cell]) == "null" {
+			cells[column.cell] = nil
+		}
+	}
 }

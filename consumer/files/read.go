@@ -10,12 +10,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/accrue-stream/accrue/consumer/format/record"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/value"
 )
 
 // RecordBytesMax is the longest record of a text file.
-const RecordBytesMax = 16 << 20
+const RecordBytesMax = record.BytesMax
 
 // chunkBytes fits a core's cache. Tests lower it.
 var chunkBytes = 512 << 10
@@ -31,7 +32,7 @@ type Options struct {
 	Text table.TextLayout
 	// KeyFields tell a header from the titles above it: it has one of them.
 	KeyFields []string
-	// Fields are all the fields that the caller reads. It is an error if one has no text form, as a Parquet list has none.
+	// Fields, unless nil, are all that the caller needs. See Chunk.Partial.
 	Fields []string
 	// Zone is the zone in which Parquet's instants are spelled.
 	Zone *value.Zone
@@ -57,9 +58,12 @@ type Chunk struct {
 	StoredBytes int64
 	// Unterminated says that the chunk ends a delimited file in which a cut would not show, and has no final line end.
 	Unterminated bool
+	// Partial says that some cells outside Options.Fields are left null. Clear it to have Records give them too.
+	Partial bool
 
 	parser    parser
 	firstLine int64
+	rows      int // of Parquet
 	record    Record
 
 	// Each worker's memory, kept from chunk to chunk.
@@ -67,6 +71,7 @@ type Chunk struct {
 	spans    []span
 	splitter splitter
 	columns  []columnRun
+	printed  []byte
 }
 
 // Records calls visit with each record in order, and returns its first error as it is.
