@@ -43,7 +43,7 @@ func (d *Decoder) canalRows(b *table.Batch, o *Origin, op op) *problem {
 	r.rows = r.rows[:0]
 	data := r.text(atRow)
 	if !bytes.HasPrefix(data, []byte("[")) || jsonscan.Items(data, func(_, row []byte) { r.rows = append(r.rows, row) }) != nil || len(r.rows) == 0 {
-		return malformed(`the envelope's field "data" holds no list of rows`)
+		return unparsable(`the envelope's field "data" holds no list of rows`)
 	}
 	defer clear(r.rows)
 	if len(r.rows) == 1 {

@@ -92,7 +92,7 @@ func (r *cdcReader) text(slot int) []byte {
 func (r *cdcReader) change(op op) (change, *problem) {
 	ticks, err := new(value.Reader).Parse(value.Type{Kind: value.Bigint}, r.text(atTime))
 	if err != nil {
-		return change{}, malformed("the envelope's field %q: %v", r.names[atTime], err)
+		return change{}, unparsable("the envelope's field %q: %v", r.names[atTime], err)
 	}
 	return change{image: true, op: op, time: r.timeUnit.Micros(max(ticks.Lo, 0)), database: r.text(atDatabase), table: r.text(atTable)}, nil
 }
@@ -108,7 +108,7 @@ func (d *Decoder) image(b *table.Batch, o *Origin, op op, slot int) *problem {
 		row = []byte("{}") // a source may log nothing of a deleted row
 	}
 	if !bytes.HasPrefix(row, []byte("{")) {
-		return malformed("the envelope's field %q holds no row", d.cdc.names[slot])
+		return unparsable("the envelope's field %q holds no row", d.cdc.names[slot])
 	}
 	return d.object(b, o, row, &c)
 }
@@ -117,9 +117,9 @@ func (d *Decoder) image(b *table.Batch, o *Origin, op op, slot int) *problem {
 func (d *Decoder) unknownOp() *problem {
 	name := d.cdc.names[atOp]
 	if op := d.cdc.text(atOp); op != nil {
-		return malformed("the envelope's field %q is %.40q, which is no operation of %s", name, op, d.topic.format)
+		return unparsable("the envelope's field %q is %.40q, which is no operation of %s", name, op, d.topic.format)
 	}
-	return malformed("the record has no field %q, so it is not a %s envelope; for plain rows set the topic's format to json", name, d.topic.format)
+	return unparsable("the record has no field %q, so it is not a %s envelope; for plain rows set the topic's format to json", name, d.topic.format)
 }
 
 func skip(b *table.Batch, cause table.SkipCause) *problem {

@@ -44,7 +44,7 @@ type compiledSchema struct {
 
 func (d *Decoder) framedMessage(ctx context.Context, b *table.Batch, o *Origin, payload []byte) (*problem, error) {
 	if !isFramed(payload) {
-		return malformed("the record does not start with a zero byte and a schema id, as Confluent's %s messages do; check the topic's format", d.topic.format), nil
+		return unparsable("the record does not start with a zero byte and a schema id, as Confluent's %s messages do; check the topic's format", d.topic.format), nil
 	}
 	schema := d.schemas.last
 	if id := binary.BigEndian.Uint32(payload[1:]); schema == nil || schema.id != id {
@@ -61,7 +61,7 @@ func (d *Decoder) framedMessage(ctx context.Context, b *table.Batch, o *Origin, 
 	}
 	d.record.Reset()
 	if err := schema.reader.Extract(d.record, payload[frameBytes:]); err != nil {
-		return malformed("the record does not fit schema %d: %v", schema.id, err), nil
+		return unparsable("the record does not fit schema %d: %v", schema.id, err), nil
 	}
 	return d.apply(b, o, &change{}), nil
 }

@@ -13,20 +13,22 @@ import (
 // problem is why a record is rejected.
 type problem struct{ cause, reason string }
 
-// The causes.
+// CauseUnparsable is the cause of a record that is not in its format at all.
+const CauseUnparsable = "unparsable"
+
+// The other causes.
 const (
-	causeMalformed = "malformed"
-	causeTooLarge  = "too_large"
-	causeSchema    = "schema"
-	causeEncoding  = "encoding"
-	causeKey       = "key"
-	causeTime      = "time"
-	causeVersion   = "version"
-	causeValue     = "value"
+	causeTooLarge = "too_large"
+	causeSchema   = "schema"
+	causeEncoding = "encoding"
+	causeKey      = "key"
+	causeTime     = "time"
+	causeVersion  = "version"
+	causeValue    = "value"
 )
 
-func malformed(format string, args ...any) *problem {
-	return &problem{causeMalformed, fmt.Sprintf(format, args...)}
+func unparsable(format string, args ...any) *problem {
+	return &problem{CauseUnparsable, fmt.Sprintf(format, args...)}
 }
 
 func tooLarge(size int) *problem {
@@ -35,9 +37,9 @@ func tooLarge(size int) *problem {
 
 func notJSON(payload []byte, err error) *problem {
 	if isFramed(payload) {
-		return malformed("the record starts as a schema registry's messages do; set the topic's format to avro or protobuf")
+		return unparsable("the record starts as a schema registry's messages do; set the topic's format to avro or protobuf")
 	}
-	return malformed("the record cannot be read: %v", err)
+	return unparsable("the record cannot be read: %v", err)
 }
 
 // badField describes a field of the record in hand that could not be read.

@@ -62,7 +62,7 @@ func (d *Decoder) readCells(cells [][]byte) *problem {
 		d.record.Set(c.targets, record.Text, text, 0)
 		if c.inner != nil && bytes.HasPrefix(text, []byte("{")) {
 			if err := c.inner.Extract(d.record, text); err != nil {
-				return malformed("column %q cannot be read: %v", d.header.names[c.index], err)
+				return unparsable("column %q cannot be read: %v", d.header.names[c.index], err)
 			}
 		}
 	}
