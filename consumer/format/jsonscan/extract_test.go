@@ -1,0 +1,117 @@
+package jsonscan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/accrue-stream/accrue/consumer/format/record"
+)
+
+var seeds = []string{
+	`{"id":1,"name":"plain","inner":{"id":-0.5e+7,"x":[1,{"y":null}]},"a_rather_long_member_name_here":true}`,
+	` { "name" : "\"\\\/\b\f\n\r\t\u00e9\ud83d\ude00 杭州" ,` + "\n\t" + `"id": 12345678901234567890 , "inner": { } } `,
+	`{"id":false,"id":null,"name":[ ],"i\u0064":{"a":"}"},"inner":7}`,
+	`{}`, `[1]`, `"x"`, `{"id":01}`, `{"id":1,}`, `{,"id":1}`, `{"id":1.}`, `{"id":"\u12"}`,
+}
+
+// agree compares with encoding/json. The extractor has learned from earlier texts, which must not matter.
+func agree(t *testing.T, e *Extractor, data []byte) {
+	t.Helper()
+	r := record.New(2)
+	err := e.Extract(r, data)
+	if err != nil && strings.Contains(err.Error(), "levels deep") {
+		return
+	}
+	var members map[string]json.RawMessage
+	if isObject := json.Unmarshal(data, &members) == nil && members != nil; isObject != (err == nil) {
+		t.Fatalf("%q: got %v, but encoding/json says %v", data, err, isObject)
+	}
+	for slot, name := range []string{"id", "name"} {
+		want, present := members[name]
+		got := r.Fields[slot]
+		if err != nil || !present {
+			continue
+		}
+		if want[0] == '"' {
+			var text string
+			if json.Unmarshal(want, &text) != nil || strings.ContainsRune(text, utf8.RuneError) {
+				continue // it replaces what is not UTF-8
+			}
+			want = []byte(text)
+		}
+		if !bytes.Equal(got.Text, want) || (got.Kind == record.Null) != (string(members[name]) == "null") {
+			t.Fatalf("%q: %s is %+v, want %q", data, name, got, want)
+		}
+	}
+}
+
+func newTestExtractor() *Extractor {
+	scope := record.NewScope("id", "name")
+	return NewExtractor(append(scope, scope.Under("inner")...))
+}
+
+func FuzzExtract(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add([]byte(seeds[0]), []byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		e := newTestExtractor()
+		for _, data := range [][]byte{first, second, second} {
+			agree(t, e, data)
+		}
+	})
+}
+
+func TestEveryByteInEveryPlace(t *testing.T) {
+	e := newTestExtractor()
+	for _, seed := range seeds {
+		for at := range len(seed) {
+			agree(t, e, []byte(seed))
+			agree(t, e, []byte(seed[:at]))
+			agree(t, e, []byte(seed[:at]+seed[at+1:]))
+			for c := range 256 {
+				changed := []byte(seed)
+				changed[at] = byte(c)
+				agree(t, e, changed)
+			}
+		}
+	}
+}
+
+func TestDepthLimit(t *testing.T) {
+	for depth, wantError := range map[int]bool{record.DepthMax: false, record.DepthMax + 1: true} {
+		data := `{"inner":{"x":` + strings.Repeat("[", depth-2) + strings.Repeat("]", depth-2) + "}}"
+		if err := newTestExtractor().Extract(record.New(2), []byte(data)); (err != nil) != wantError {
+			t.Errorf("depth %d: %v", depth, err)
+		}
+	}
+}
+
+func TestEndlessNamesAreForgotten(t *testing.T) {
+	e := newTestExtractor()
+	for i := range 30_000 {
+		agree(t, e, fmt.Appendf(nil, `{"k%d":0,"id":%d}`, i, i))
+	}
+	if n := len(e.root.members); n > learnedBytesMax/memberBytes {
+		t.Errorf("%d members are kept", n)
+	}
+}
+
+func TestAnyBytesSurviveQuoting(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		text := []byte("杭\ufffd")
+		for range random.IntN(12) {
+			text = append(text, byte(random.Uint32()))
+		}
+		quoted := AppendString(nil, text)
+		if !json.Valid(quoted) || !utf8.Valid(quoted) || !bytes.Equal(Unescape(quoted[1:len(quoted)-1]), text) {
+			t.Fatalf("%q became %s", text, quoted)
+		}
+	}
+}
