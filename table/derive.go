@@ -66,8 +66,8 @@ func (v *view) need(column int) {
 func (v *view) derive(key []byte, clock int64, look lookups) {
 	r, t := v.row, v.row.table
 	v.text, v.next, v.overdue, v.unresolved = v.text[:0], Never, false, false
-	v.deriveFinish(clock)
-	look.retry = look.retry || clock < v.finishesAt
+	v.earliest, v.newest, v.finishesAt = r.span()
+	look.retry = !v.reached(v.finishesAt, clock) || look.retry
 	for _, i := range v.order {
 		c, out := &t.Columns[i], &v.values[i]
 		switch c.Kind {
@@ -97,20 +97,6 @@ func (v *view) derive(key []byte, clock int64, look lookups) {
 		}
 	}
 	v.derivePartition()
-}
-
-func (v *view) deriveFinish(clock int64) {
-	var final bool
-	v.earliest, v.newest, final = v.row.span()
-	switch closeAfter := v.row.table.CloseAfter.Microseconds(); {
-	case final:
-		v.finishesAt = math.MinInt64
-	case closeAfter > 0 && v.earliest != value.NoTime:
-		v.finishesAt = v.earliest + closeAfter + 1
-		v.reached(v.finishesAt, clock)
-	default:
-		v.finishesAt = Never
-	}
 }
 
 // reached reports whether the clock has come to an instant, and otherwise notes that it is to come.

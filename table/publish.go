@@ -181,6 +181,3 @@ func (p *Publisher) result(v *view, state []byte, shows, changed bool) *Publishe
 	}
 	return &p.out
 }
-
-// Time is a milestone's time in the row last published, or value.NoTime.
-func (p *Publisher) Time(milestone int) int64 { return p.row.Time(milestone) }

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"cmp"
+	"math"
 
 	"github.com/accrue-stream/accrue/table/value"
 )
@@ -145,8 +146,14 @@ func (r *Row) Value(column int) value.Value {
 	return value.Value{}
 }
 
-// span gives the row's earliest and newest times, and whether a final milestone is reached.
-func (r *Row) span() (earliest, newest int64, final bool) {
+// FinishesAt is the first clock at which the row is finished, as it stands.
+func (r *Row) FinishesAt() int64 {
+	_, _, finishesAt := r.span()
+	return finishesAt
+}
+
+func (r *Row) span() (earliest, newest, finishesAt int64) {
+	final := false
 	for i := range r.facts {
 		if at := r.Time(i); at != value.NoTime {
 			if earliest == value.NoTime || at < earliest {
@@ -156,5 +163,11 @@ func (r *Row) span() (earliest, newest int64, final bool) {
 			final = final || r.table.Milestones[i].Final
 		}
 	}
-	return earliest, newest, final
+	switch closeAfter := r.table.CloseAfter.Microseconds(); {
+	case final:
+		return earliest, newest, math.MinInt64
+	case closeAfter > 0 && earliest != value.NoTime:
+		return earliest, newest, earliest + closeAfter + 1
+	}
+	return earliest, newest, Never
 }

@@ -1,0 +1,188 @@
+package compactor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+
+	"github.com/accrue-stream/accrue/internal/runs"
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/state"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Request says what a flush takes in besides the changes from Kafka.
+type Request struct {
+	// Input is a backfill's changes.
+	Input *state.Cut
+	// Clock moves the table's clock on to at least here.
+	Clock int64
+	// RetriedRejects says that Input came from reading the stored rejects again, so it replaces them.
+	RetriedRejects bool
+	// Replace makes Input the whole truth about some partitions. Changes from Kafka then wait for the next flush.
+	Replace *Replace
+}
+
+// Result counts what a flush did to rows.
+type Result struct {
+	Added, Changed, Expired int64
+	// Lost rows were in the partitions to replace and not in the input. Ignored ones are the other way round.
+	Lost, Ignored int64
+	Files         int64
+}
+
+func (r *Result) add(other Result) {
+	r.Added += other.Added
+	r.Changed += other.Changed
+	r.Expired += other.Expired
+	r.Lost += other.Lost
+	r.Ignored += other.Ignored
+	r.Files += other.Files
+}
+
+// flush is one flush under way.
+type flush struct {
+	*Compactor
+	request Request
+	id      string
+	moment  table.Moment
+	// live is the part of cut that comes from the state.
+	live, cut *state.Cut
+	spool     *runs.Spool
+	next      *manifest.Manifest
+	// entries are what the state must learn once next is committed.
+	entries   []*runs.Run
+	forgot    bool
+	update    *state.Update
+	committed bool
+	result    Result
+}
+
+// reconcileEvery is how many flushes pass between comparisons of every folder with the manifest.
+const reconcileEvery = 16
+
+// Flush publishes the changes so far, and whatever the clock has made due. After an error it can be called again.
+func (c *Compactor) Flush(ctx context.Context, request Request) (Result, error) {
+	if err := c.finish(ctx); err != nil {
+		return Result{}, err
+	}
+	f := &flush{Compactor: c, request: request, id: rand.Text(), spool: c.State.NewSpool(), next: c.head.Next()}
+	if err := f.prepare(ctx); err != nil {
+		f.discard()
+		// A writer that was superseded fails on files that its successor has removed.
+		if superseded := c.Warehouse.CheckWriter(ctx); errors.Is(superseded, manifest.ErrSuperseded) {
+			return Result{}, superseded
+		}
+		_ = c.Warehouse.Sweep(context.WithoutCancel(ctx)) // the next flush sweeps again
+		return f.result, err
+	}
+	c.unfinished = f
+	if c.flushes++; c.flushes%reconcileEvery == 0 {
+		c.shown = nil
+	}
+	if err := c.finish(ctx); err != nil {
+		return f.result, err
+	}
+	return f.result, c.show(ctx)
+}
+
+// prepare writes the new files and builds the next manifest. Nothing that it does is seen by anyone.
+func (f *flush) prepare(ctx context.Context) (err error) {
+	f.live = &state.Cut{Progress: state.Progress{Offsets: f.head.Offsets}}
+	if f.request.Replace == nil {
+		if f.live, err = f.State.Live.Cut(); err != nil {
+			return err
+		}
+	}
+	if f.cut = f.live; f.request.Input != nil {
+		f.cut = f.live.Then(f.request.Input)
+	}
+	f.moment = f.Compactor.moment(max(f.cut.Clock, f.request.Clock))
+	routes, err := f.route(ctx)
+	if err != nil {
+		return err
+	}
+	moves, err := f.rewrite(ctx, routes, false)
+	if err != nil {
+		return err
+	}
+	if _, err = f.rewrite(ctx, moves, true); err != nil {
+		return err
+	}
+	if err := errors.Join(f.moment.Dimensions.Err(), f.request.Replace.approve(f.result)); err != nil {
+		return err
+	}
+	if err := f.writeRejects(ctx); err != nil {
+		return err
+	}
+	next := f.next
+	next.Clock, next.Offsets, next.Dimensions, next.Shape = f.moment.Clock, f.cut.Offsets, f.moment.Dimensions.Version(), f.Shape
+	next.Flush, next.PriorFlush, next.Forgot = f.id, f.head.Flush, f.forgot
+	f.update, err = f.State.Prepare(f.id, f.entries)
+	return err
+}
+
+func (f *flush) writeRejects(ctx context.Context) error {
+	var kept []manifest.RejectFile
+	if !f.request.RetriedRejects {
+		oldest := f.Now().Add(-f.KeepRejects)
+		kept = slices.DeleteFunc(slices.Clone(f.head.Rejects), func(file manifest.RejectFile) bool { return file.Newest.Before(oldest) })
+	}
+	writer := f.Warehouse.NewRejectWriter(kept)
+	err := f.cut.Rejects(func(reject []byte) error { return writer.Add(ctx, reject) })
+	if err == nil {
+		f.next.Rejects, err = writer.Finish(ctx)
+	}
+	return err
+}
+
+// finish commits, and then ages out. A crash in between costs some reading at the next start, never a row.
+func (c *Compactor) finish(ctx context.Context) (err error) {
+	f := c.unfinished
+	if f == nil {
+		return nil
+	}
+	if !f.committed {
+		if err := c.Warehouse.Commit(ctx, f.next); err != nil {
+			return err
+		}
+		f.committed = true
+	}
+	if f.update == nil {
+		if f.update, err = c.State.Prepare(f.id, f.entries); err != nil {
+			return err
+		}
+	}
+	c.mu.Lock()
+	if err = f.update.Install(f.live); err == nil {
+		c.head, c.Previous = f.next, nil
+	}
+	c.mu.Unlock()
+	if err != nil {
+		f.update.Discard()
+		f.update = nil
+		return err
+	}
+	f.discard()
+	c.unfinished = nil
+	return nil
+}
+
+// show points readers at the head, and then removes the files that they were pointed away from.
+func (c *Compactor) show(ctx context.Context) error {
+	shown := c.shown
+	c.shown = nil
+	if err := c.Warehouse.Point(ctx, shown, c.State.ScratchDir()); err != nil {
+		return err
+	}
+	c.shown = c.head
+	return c.Warehouse.Sweep(ctx)
+}
+
+func (f *flush) discard() {
+	f.spool.Close()
+	if f.update != nil {
+		f.update.Discard()
+	}
+}

@@ -1,0 +1,184 @@
+package compactor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/accrue-stream/accrue/internal/runs"
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/sink/rowfile"
+	"github.com/accrue-stream/accrue/state"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// merger does jobs, one at a time. It merges incoming rows with the published ones, in order of key.
+type merger struct {
+	*flush
+	// secondRound says that incoming rows are whole published states that have moved, not changes.
+	secondRound bool
+	publisher   *table.Publisher
+	writer      *rowfile.Writer
+	content     bytes.Buffer
+	entry       []byte
+
+	job   *job
+	stats manifest.Stats
+	// differs says that the job's file is not the one that it started from.
+	differs bool
+}
+
+func (f *flush) newMerger(secondRound bool) *merger {
+	moment := f.moment
+	if secondRound {
+		moment.Since, moment.Previous, moment.NewDimensions = moment.Clock, nil, false
+	}
+	return &merger{
+		flush: f, secondRound: secondRound,
+		publisher: f.Table.NewPublisher(moment), writer: rowfile.NewWriter(f.Table, f.Warehouse.Settings.Timestamps),
+	}
+}
+
+func (m *merger) run(ctx context.Context, j *job) error {
+	m.job, m.stats, m.differs = j, manifest.Stats{Deadline: table.Never}, len(j.groups) != 1 || m.Previous != nil
+	j.entries, j.moves = m.spool.NewRun(), m.newRoutes()
+	m.content.Reset()
+	m.writer.Reset(&m.content)
+	published, err := readGroups(ctx, m.Warehouse, j.partition.Area, j.groups)
+	if err != nil {
+		return err
+	}
+	incoming := runs.ReadAll(j.incoming, runs.Span{})
+	if err := errors.Join(m.join(published, incoming), published.Close(), incoming.Close(), j.entries.Seal()); err != nil || m.stats.Rows == 0 {
+		return err
+	}
+	j.made = &manifest.Group{Number: j.number, Flush: m.id, Stats: m.stats}
+	if !m.differs {
+		j.made.File, j.made.Bytes = j.groups[0].File, j.groups[0].Bytes
+		return nil
+	}
+	if err := m.writer.Close(); err != nil {
+		return err
+	}
+	j.result.Files++
+	j.made.Bytes = int64(m.content.Len())
+	j.made.File, err = m.Warehouse.WriteGroup(ctx, j.partition.Area, m.content.Bytes())
+	return err
+}
+
+func (m *merger) join(published, incoming runs.Cursor) error {
+	oldKey, old, moreOld := published.Next()
+	newKey, changes, moreNew := incoming.Next()
+	for moreOld || moreNew {
+		order := 0
+		switch {
+		case !moreNew:
+			order = -1
+		case !moreOld:
+			order = 1
+		default:
+			order = runs.Compare(oldKey, newKey)
+		}
+		key, was, arrived := oldKey, old, changes
+		if order < 0 {
+			arrived = nil
+		} else if order > 0 {
+			key, was = newKey, nil
+		}
+		if err := m.mergeRow(key, was, arrived); err != nil {
+			return fmt.Errorf("row %q of partition %q: %w", m.Table.KeyText(key), m.job.partition.Folder, err)
+		}
+		if order <= 0 {
+			oldKey, old, moreOld = published.Next()
+		}
+		if order >= 0 {
+			newKey, changes, moreNew = incoming.Next()
+		}
+	}
+	return nil
+}
+
+func (m *merger) mergeRow(key, was, arrived []byte) (err error) {
+	j, p := m.job, m.job.partition
+	replacing := !m.secondRound && m.request.Replace != nil
+	inRange := replacing && m.request.Replace.covers(p.Area, p.FirstDay, p.LastDay)
+	var row *table.Published
+	switch {
+	case inRange && arrived == nil:
+		j.result.Lost++
+		return m.forget(key)
+	case replacing && arrived != nil:
+		row, err = m.publisher.Replace(key, was, arrived)
+	case m.secondRound && was == nil:
+		row, err = m.publisher.Publish(key, arrived, nil)
+	default:
+		row, err = m.publisher.Publish(key, was, arrived)
+	}
+	if err != nil {
+		return err
+	}
+	switch {
+	case row.Area == table.Expired:
+		// The rows of a dropped partition are not counted, unless an event was meant for them.
+		if arrived != nil || row.LastDay == 0 {
+			j.result.Expired++
+		}
+		return m.forget(key)
+	case inRange && row.Area == table.Pending:
+		j.result.Lost++
+	case was == nil && !m.secondRound:
+		j.result.Added++
+	case row.Shows:
+		j.result.Changed++
+	}
+	if row.Area != p.Area || string(row.Folder) != p.Folder {
+		m.differs = true
+		return j.moves.add(&row.Place, key, row.State)
+	}
+	return m.keep(key, row, was == nil)
+}
+
+func (m *merger) forget(key []byte) error {
+	m.differs, m.job.forgot = true, true
+	return m.job.entries.Add(key, nil)
+}
+
+// keep writes a row. The state learns of it if it is new here, if it is open and changed, or if it now ages out.
+func (m *merger) keep(key []byte, row *table.Published, isNew bool) error {
+	m.differs = m.differs || isNew || row.Changed
+	count(&m.stats, key, row)
+	if isNew || row.Finished != row.WasFinished || row.Changed && !row.Finished {
+		m.entry = entryOf(m.job.partition, m.job.number, row.State, row.Finished).Append(m.entry[:0])
+		if err := m.job.entries.Add(key, m.entry); err != nil {
+			return err
+		}
+	}
+	return m.writer.Append(row.Values, row.State)
+}
+
+// entryOf ages a finished row out: only its place is kept.
+func entryOf(p *manifest.Partition, group uint64, rowState []byte, finished bool) state.Entry {
+	if finished {
+		rowState = nil
+	}
+	return state.Entry{Partition: p.ID, Group: group, Open: rowState}
+}
+
+func count(stats *manifest.Stats, key []byte, row *table.Published) {
+	if stats.Rows++; stats.Rows == 1 {
+		stats.MinKey = bytes.Clone(key)
+	}
+	stats.MaxKey = append(stats.MaxKey[:0], key...)
+	stats.StateBytes += int64(len(row.State))
+	stats.Deadline = min(stats.Deadline, row.Deadline)
+	if row.Overdue {
+		stats.Overdue++
+	}
+	if !row.Finished {
+		stats.Open++
+		if row.Unresolved {
+			stats.Unresolved++
+		}
+	}
+}

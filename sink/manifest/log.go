@@ -1,0 +1,207 @@
+package manifest
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accrue-stream/accrue/internal/storage"
+)
+
+// snapshotEvery bounds the records that a load reads.
+const snapshotEvery = 32
+
+// ErrSuperseded says that another process has claimed the table, so this one must stop.
+var ErrSuperseded = errors.New("another accrue process has taken over this table")
+
+// Log is a table's numbered manifests. It is for one goroutine at a time.
+type Log struct {
+	store  storage.Store
+	folder string
+	writer string
+	epoch  uint64
+	last   record
+	head   *Manifest
+}
+
+// Load reads the newest manifest. Where there is none, the head is empty and has no TableID.
+func Load(ctx context.Context, store storage.Store, folder string) (*Log, error) {
+	l := &Log{store: store, folder: folder, writer: rand.Text()}
+	return l, l.load(ctx)
+}
+
+// Head is the newest manifest that this Log has read or committed.
+func (l *Log) Head() *Manifest { return l.head }
+
+// Epoch is higher than that of every earlier writer. It is zero before Claim.
+func (l *Log) Epoch() uint64 { return l.epoch }
+
+func (l *Log) name(number uint64) string {
+	return path.Join(l.folder, fmt.Sprintf("%020d.json", number))
+}
+
+func (l *Log) newest(ctx context.Context) (uint64, error) {
+	names, err := l.store.List(ctx, l.folder)
+	for _, name := range slices.Backward(names) {
+		if digits, ok := strings.CutSuffix(name, ".json"); ok {
+			if number, notNumber := strconv.ParseUint(digits, 10, 64); notNumber == nil {
+				return number, err
+			}
+		}
+	}
+	return 0, err
+}
+
+func (l *Log) read(ctx context.Context, number uint64) (*record, error) {
+	content, err := storage.ReadAll(ctx, l.store, l.name(number))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the table's manifest: %w", err)
+	}
+	r, err := decode(content)
+	if err == nil && (r.Number != number || r.Snapshot > number) {
+		err = errors.New("it belongs under another number; restore it from a backup")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the manifest %s: %w", l.store.Path(l.name(number)), err)
+	}
+	return r, nil
+}
+
+func (l *Log) load(ctx context.Context) error {
+	newest, err := l.newest(ctx)
+	if err != nil {
+		return err
+	}
+	head, last := new(Manifest).Next(), &record{}
+	if newest > 0 {
+		if last, err = l.read(ctx, newest); err != nil {
+			return err
+		}
+	}
+	for number := last.Snapshot; number > 0 && number < newest; number++ {
+		r, err := l.read(ctx, number)
+		if err != nil {
+			return err
+		}
+		r.applyTo(head)
+	}
+	last.applyTo(head)
+	l.head, l.last = head, *last
+	return nil
+}
+
+func (l *Log) following() *record {
+	return &record{
+		Version: formatVersion, Number: l.last.Number + 1, Epoch: l.epoch, Writer: l.writer,
+		Snapshot: l.last.Snapshot, PriorSnapshot: l.last.PriorSnapshot,
+	}
+}
+
+// Claim makes this the only writer, by taking the number that the last one would commit next.
+// accept sees the head that is about to be claimed, and may refuse it before anything is written.
+func (l *Log) Claim(ctx context.Context, accept func(*Manifest) error) error {
+	const tries = 20
+	for range tries {
+		if err := accept(l.head); err != nil {
+			return err
+		}
+		claim := l.following()
+		claim.Epoch = claim.Number
+		err := l.create(ctx, claim)
+		if err != nil && !errors.Is(err, ErrSuperseded) {
+			return err
+		}
+		// A claimer that was paused may have taken a number that clean-up had freed, far behind the head.
+		newest, listErr := l.newest(ctx)
+		if listErr != nil {
+			return listErr
+		}
+		if err == nil && newest == claim.Number {
+			l.last, l.epoch = *claim, claim.Epoch
+			return nil
+		}
+		if err := l.load(ctx); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("cannot claim the table at %s, as another accrue process keeps writing it; stop that one first", l.store.Path(""))
+}
+
+// Commit makes next the head. After an error other than ErrSuperseded it may have succeeded,
+// and the caller must commit the same manifest again before any other.
+func (l *Log) Commit(ctx context.Context, next *Manifest) error {
+	r, from := l.following(), l.head
+	if r.Snapshot == 0 || r.Number-r.Snapshot >= snapshotEvery {
+		r.Snapshot, r.PriorSnapshot, from = r.Number, r.Snapshot, &Manifest{}
+	}
+	r.describe(from, next)
+	if err := l.checkLast(ctx); err != nil {
+		return err
+	}
+	if err := l.create(ctx, r); err != nil {
+		return err
+	}
+	if r.Snapshot == r.Number {
+		l.clean(ctx, l.last.PriorSnapshot, l.last.Snapshot)
+	}
+	l.head, l.last = next, *r
+	return nil
+}
+
+// checkLast keeps a commit from leaving a gap in a warehouse that was emptied or restored under a running writer.
+func (l *Log) checkLast(ctx context.Context) error {
+	last, err := l.read(ctx, l.last.Number)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && last.Writer != l.writer {
+		return fmt.Errorf("%w, or %s was emptied or restored; start again to go on from what it holds now", ErrSuperseded, l.store.Path(""))
+	}
+	return err
+}
+
+func (l *Log) create(ctx context.Context, r *record) error {
+	content, err := r.encode()
+	if err != nil {
+		return err
+	}
+	if err = l.store.Create(ctx, l.name(r.Number), content); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// It may be this writer's own, from a try that only seemed to fail.
+	existing, err := storage.ReadAll(ctx, l.store, l.name(r.Number))
+	if err == nil && !bytes.Equal(existing, content) {
+		return l.superseded()
+	}
+	return err
+}
+
+func (l *Log) superseded() error {
+	return fmt.Errorf("%w at %s, so this one stops; nothing is lost", ErrSuperseded, l.store.Path(""))
+}
+
+// CheckWriter returns ErrSuperseded if another process has claimed the table.
+func (l *Log) CheckWriter(ctx context.Context) error {
+	next, err := l.read(ctx, l.last.Number+1)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return l.checkLast(ctx)
+	case err == nil && next.Writer != l.writer:
+		return l.superseded()
+	}
+	return err
+}
+
+// clean removes old records. Claims stay for good: each holds the only number that its predecessor can try.
+// A failure leaves a small file that nothing reads.
+func (l *Log) clean(ctx context.Context, from, to uint64) {
+	for number := from; number > 0 && number < to; number++ {
+		if r, err := l.read(ctx, number); err == nil && r.Header != nil {
+			_ = l.store.Remove(ctx, l.name(number))
+		}
+	}
+}

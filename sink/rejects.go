@@ -1,0 +1,107 @@
+package sink
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// A file of rejects is JSON Lines. One that is small and young is rewritten with the next rejects,
+// so that a trickle makes a file a day and not a file a flush.
+const (
+	rejectFileBytesMax = 8 << 20
+	rejectReopenBytes  = 1 << 20
+	rejectReopenAge    = 24 * time.Hour
+)
+
+// RejectWriter adds rejected records to a list of files.
+type RejectWriter struct {
+	warehouse *Warehouse
+	files     []manifest.RejectFile
+	filling   manifest.RejectFile
+	content   []byte
+	started   bool
+}
+
+// NewRejectWriter starts from the files that are to be kept.
+func (w *Warehouse) NewRejectWriter(kept []manifest.RejectFile) *RejectWriter {
+	return &RejectWriter{warehouse: w, files: slices.Clone(kept)}
+}
+
+// Add takes the JSON of a table.Reject.
+func (r *RejectWriter) Add(ctx context.Context, reject []byte) error {
+	var when struct{ At time.Time }
+	if err := json.Unmarshal(reject, &when); err != nil {
+		return err
+	}
+	if last := len(r.files) - 1; !r.started && last >= 0 && r.files[last].Bytes < rejectReopenBytes && when.At.Sub(r.files[last].Oldest) < rejectReopenAge {
+		// A file that cannot be read stays listed, where `accrue rejects` reports it; it must not stop the table.
+		if content, err := r.warehouse.readRejectFile(ctx, r.files[last]); err == nil {
+			r.content, r.filling, r.files = content, r.files[last], r.files[:last]
+		}
+	}
+	r.started = true
+	r.content = append(append(r.content, reject...), '\n')
+	if r.filling.Records++; r.filling.Records == 1 || when.At.Before(r.filling.Oldest) {
+		r.filling.Oldest = when.At
+	}
+	if when.At.After(r.filling.Newest) {
+		r.filling.Newest = when.At
+	}
+	if len(r.content) < rejectFileBytesMax {
+		return nil
+	}
+	return r.store(ctx)
+}
+
+func (r *RejectWriter) store(ctx context.Context) error {
+	if len(r.content) == 0 {
+		return nil
+	}
+	r.filling.File, r.filling.Bytes = r.warehouse.newFileName(), int64(len(r.content))
+	err := r.warehouse.main.Create(ctx, path.Join(rejectFolder, r.filling.File), r.content)
+	r.files, r.filling, r.content = append(r.files, r.filling), manifest.RejectFile{}, r.content[:0]
+	return err
+}
+
+// Finish gives the list for the next manifest.
+func (r *RejectWriter) Finish(ctx context.Context) ([]manifest.RejectFile, error) {
+	err := r.store(ctx)
+	return r.files, err
+}
+
+func (w *Warehouse) readRejectFile(ctx context.Context, file manifest.RejectFile) ([]byte, error) {
+	content, err := storage.ReadAll(ctx, w.main, path.Join(rejectFolder, file.File))
+	if err == nil && int64(len(content)) != file.Bytes {
+		err = fmt.Errorf("%s has %d bytes, and was written with %d", w.main.Path(path.Join(rejectFolder, file.File)), len(content), file.Bytes)
+	}
+	return content, err
+}
+
+// ReadRejects calls each with the records in some files, oldest first.
+func (w *Warehouse) ReadRejects(ctx context.Context, files []manifest.RejectFile, each func(*table.Reject) error) error {
+	for _, file := range files {
+		content, err := w.readRejectFile(ctx, file)
+		if err != nil {
+			return fmt.Errorf("cannot read rejected records: %w", err)
+		}
+		for line := range bytes.Lines(content) {
+			var reject table.Reject
+			if err := json.Unmarshal(line, &reject); err != nil {
+				return fmt.Errorf("%s is damaged: %w", w.main.Path(path.Join(rejectFolder, file.File)), err)
+			}
+			if err := each(&reject); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

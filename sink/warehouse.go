@@ -1,0 +1,132 @@
+// Package sink owns the published table: its files, its manifests, and what readers are pointed at.
+// Files never change, and none is shown before a manifest names it.
+package sink
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/sink/rowfile"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// One machine is one shard.
+const (
+	shardFolder    = "_accrue/shard-0"
+	manifestFolder = shardFolder + "/manifests"
+	dataFolder     = shardFolder + "/data"
+	rejectFolder   = shardFolder + "/rejects"
+)
+
+// Warehouse is a table's location, and that of its archive.
+type Warehouse struct {
+	*manifest.Log
+	Table    *table.Table
+	Settings table.Sink
+
+	main, archive storage.Store
+	files         atomic.Uint64
+}
+
+// Open reads a table's newest manifest, and writes nothing. openStore gives the store of a location.
+func Open(ctx context.Context, t *table.Table, settings table.Sink, openStore func(location string) storage.Store) (*Warehouse, error) {
+	w := &Warehouse{Table: t, Settings: settings, main: openStore(settings.Location)}
+	if settings.ArchiveLocation != "" {
+		w.archive = openStore(settings.ArchiveLocation)
+	}
+	var err error
+	w.Log, err = manifest.Load(ctx, w.main, manifestFolder)
+	return w, err
+}
+
+func (w *Warehouse) store(area table.Area) storage.Store {
+	if area == table.Archived {
+		return w.archive
+	}
+	return w.main
+}
+
+// CheckUnused refuses to start a table among files that readers would take for its rows.
+func (w *Warehouse) CheckUnused(ctx context.Context, area table.Area) error {
+	store := w.store(area)
+	if store == nil {
+		return nil
+	}
+	names, err := store.List(ctx, "")
+	for _, name := range names {
+		if !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") && name != "lost+found" {
+			return fmt.Errorf("%s already holds %q, and is not this table's; name an empty folder as the location. To load an old table's rows, give its files to `accrue backfill`",
+				store.Path(""), name)
+		}
+	}
+	return err
+}
+
+// A file's name has its writer's epoch, a count, and the start of the table's id.
+var fileName = regexp.MustCompile(`^part-(\d+)-\d+-([a-z0-9]+)(\.draft-\w+)?$`)
+
+const tableIDChars = 8
+
+func (w *Warehouse) newFileName() string {
+	return fmt.Sprintf("part-%06d-%06d-%s", w.Epoch(), w.files.Add(1), w.Head().TableID[:tableIDChars])
+}
+
+// epochOf gives the epoch that wrote a file, if the file is this table's.
+func (w *Warehouse) epochOf(file string) (uint64, bool) {
+	parts := fileName.FindStringSubmatch(file)
+	if parts == nil || !strings.HasPrefix(w.Head().TableID, parts[2]) {
+		return 0, false
+	}
+	epoch, err := strconv.ParseUint(parts[1], 10, 64)
+	return epoch, err == nil
+}
+
+// WriteGroup stores a file of rows, which no reader sees yet, and gives its name.
+func (w *Warehouse) WriteGroup(ctx context.Context, area table.Area, content []byte) (string, error) {
+	file := w.newFileName()
+	return file, w.store(area).Create(ctx, path.Join(dataFolder, file), content)
+}
+
+// GroupFile is an open file of rows.
+type GroupFile struct {
+	*rowfile.Reader
+	file storage.File
+	path string
+}
+
+// OpenGroup opens a file of rows.
+func (w *Warehouse) OpenGroup(ctx context.Context, area table.Area, group *manifest.Group) (*GroupFile, error) {
+	name := path.Join(dataFolder, group.File)
+	g := &GroupFile{path: w.store(area).Path(name)}
+	var err error
+	if g.file, err = w.store(area).Open(ctx, name); err != nil {
+		return nil, g.explain(err)
+	}
+	if g.file.Size() != group.Bytes {
+		return nil, g.Close(fmt.Errorf("it has %d bytes, and was written with %d", g.file.Size(), group.Bytes))
+	}
+	if g.Reader, err = rowfile.Open(w.Table, g.file, group.Bytes); err != nil {
+		return nil, g.Close(err)
+	}
+	return g, nil
+}
+
+// Close closes the file, and names it in the error that reading it gave, if any.
+func (g *GroupFile) Close(readErr error) error {
+	_ = g.file.Close() // it was only read
+	return g.explain(readErr)
+}
+
+func (g *GroupFile) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot read the published file %s (if it is lost or damaged, restore it from a backup): %w", g.path, err)
+}
