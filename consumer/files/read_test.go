@@ -291,3 +291,24 @@ func FuzzLayout(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkRead is the cost of reading alone, for records of 150 bytes. Run it with -cpu 1 for CPU time.
+func BenchmarkRead(b *testing.B) {
+	const records = 200_000
+	for name, record := range map[string]string{
+		"a.jsonl": `{"id":"` + strings.Repeat("x", 140) + "\"}\n",
+		"a.csv":   strings.Repeat(strings.Repeat("x", 14)+",", 9) + strings.Repeat("x", 14) + "\n",
+	} {
+		b.Run(name, func(b *testing.B) {
+			content := strings.Replace(record, strings.Repeat("x", 14), "id", 1) + strings.Repeat(record, records)
+			inputs := inputsOf(b, write(b, filepath.Join(b.TempDir(), name), content), Options{})
+			work := func(c *Chunk) error { return c.Records(func(*Record) error { return nil }) }
+			for b.Loop() {
+				if err := Read(b.Context(), inputs, 1, func() func(*Chunk) error { return work }); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/records, "ns/record")
+		})
+	}
+}
