@@ -1,0 +1,147 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/accrue-stream/accrue/consumer/format"
+	"github.com/accrue-stream/accrue/consumer/kafka"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Kafka reads a table's topics, and turns their committed records into batches.
+type Kafka struct {
+	client     *kafka.Client
+	settings   *table.Kafka
+	plan       *format.Plan
+	topics     []string
+	acceptLoss bool
+}
+
+// TopicInfo gives a topic's name, its number of partitions, and about how many records it holds.
+type TopicInfo = kafka.TopicInfo
+
+// ReplayRange holds the records whose Kafka timestamps are in [From, To), in microseconds. Zero is no bound.
+type ReplayRange = kafka.Range
+
+// NewKafka prepares to read every topic that is not only for files. It does not connect yet.
+func NewKafka(t *table.Table, settings *table.Kafka, plan *format.Plan, log *slog.Logger) (*Kafka, error) {
+	if settings == nil {
+		return nil, errors.New("the definition has no kafka section; add one, such as `kafka: {brokers: [localhost:9092]}`")
+	}
+	k := &Kafka{settings: settings, plan: plan}
+	for _, topic := range t.Topics {
+		if !topic.FilesOnly {
+			k.topics = append(k.topics, topic.Name)
+		}
+	}
+	if len(k.topics) == 0 {
+		return nil, errors.New("every topic is files_only, so there is nothing to read from Kafka; load files with `accrue backfill PATH`")
+	}
+	var err error
+	if k.client, err = kafka.NewClient(settings, log); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Check makes sure, within about ten seconds, that the brokers answer, the login is accepted and every topic exists.
+func (k *Kafka) Check(ctx context.Context) ([]TopicInfo, error) { return k.client.Check(ctx, k.topics) }
+
+// AcceptLoss lets Follow log the losses that it finds while starting, and carry on from the earliest offset there is.
+// Call it before Follow.
+func (k *Kafka) AcceptLoss() { k.acceptLoss = true }
+
+// Follow reads until ctx ends, when it returns nil, or until a failure that waiting will not mend.
+//
+// A partition resumes at its saved offset. One without starts at the definition's start if the table is new, and otherwise
+// at its beginning. The first batch has no records and an offset for every partition; it replaces the saved offsets, and
+// after an accepted loss it may lie before them. A partition that is added later is announced before its records too.
+func (k *Kafka) Follow(ctx context.Context, saved []table.Offset, newTable bool, apply Apply) error {
+	return k.client.Follow(ctx, k.subscription(saved, newTable), k.handlers(apply))
+}
+
+// Replay reads a range of the topics, up to their present ends. Its batches carry offsets only if it continues, in every
+// partition, from where Follow would start. Progress counts offsets; it is called by one worker at a time, and may be nil.
+func (k *Kafka) Replay(ctx context.Context, r ReplayRange, saved []table.Offset, newTable bool, apply Apply, progress func(done, total int64)) error {
+	return k.client.Replay(ctx, k.subscription(saved, newTable), r, k.handlers(apply), progress)
+}
+
+// Sample applies the newest records of each topic, as one batch without offsets for each topic that has any.
+func (k *Kafka) Sample(ctx context.Context, perTopic int, apply Apply) error {
+	newest, err := k.client.Sample(ctx, k.topics, perTopic)
+	if err != nil {
+		return err
+	}
+	handler := k.handlers(apply)()
+	for _, topic := range k.topics {
+		if len(newest[topic]) == 0 {
+			continue
+		}
+		for _, record := range newest[topic] {
+			if err := handler.Record(ctx, &record); err != nil {
+				return err
+			}
+		}
+		if err := handler.Flush(nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReportOffsets commits offsets to the definition's consumer group, for lag tools. They are never read back.
+func (k *Kafka) ReportOffsets(ctx context.Context, offsets []table.Offset) error {
+	read := slices.DeleteFunc(slices.Clone(offsets), func(o table.Offset) bool { return !slices.Contains(k.topics, o.Topic) })
+	return k.client.Commit(ctx, k.settings.Group, read)
+}
+
+// Healthy gives nil, or the reason why fetching is failing now.
+func (k *Kafka) Healthy() error { return k.client.Healthy() }
+
+// Close drops the connections. Call it once the other calls have returned.
+func (k *Kafka) Close() { k.client.Close() }
+
+func (k *Kafka) subscription(saved []table.Offset, newTable bool) kafka.Subscription {
+	sub := kafka.Subscription{Topics: k.topics, Saved: saved, Start: table.StartEarliest, AcceptLoss: k.acceptLoss}
+	if newTable {
+		sub.Start = k.settings.Start
+	}
+	return sub
+}
+
+func (k *Kafka) handlers(apply Apply) func() kafka.Handler {
+	return func() kafka.Handler {
+		return &kafkaHandler{plan: k.plan, apply: apply, decoders: map[string]*format.Decoder{}}
+	}
+}
+
+// kafkaHandler decodes one worker's records into its batch.
+type kafkaHandler struct {
+	plan     *format.Plan
+	apply    Apply
+	decoders map[string]*format.Decoder
+	topic    string // of the last record, which saves a look-up for the next
+	decoder  *format.Decoder
+	origin   format.Origin
+	batch    table.Batch
+}
+
+func (h *kafkaHandler) Record(ctx context.Context, record *kafka.Record) error {
+	if record.Topic != h.topic {
+		if h.decoders[record.Topic] == nil {
+			h.decoders[record.Topic] = h.plan.NewDecoder(record.Topic)
+		}
+		h.topic, h.decoder = record.Topic, h.decoders[record.Topic]
+	}
+	h.origin.Position, h.origin.Key = table.KafkaPosition(record.TimestampMillis, record.Offset, record.Partition), record.Key
+	return h.decoder.Message(ctx, &h.batch, &h.origin, record.Value)
+}
+
+func (h *kafkaHandler) Flush(offsets []table.Offset) error {
+	defer h.batch.Reset()
+	h.batch.Offsets = append(h.batch.Offsets, offsets...)
+	return h.apply(&h.batch)
+}

@@ -1,0 +1,145 @@
+package kafka
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+// batch is a whole record batch of message format 2, as it lies in the log.
+type batch []byte
+
+// Where the fields of a batch's header start.
+const (
+	atLength          = 8
+	atLeaderEpoch     = 12 // the length counts from here
+	atMagic           = 16
+	atCRC             = 17
+	atAttributes      = 21 // the CRC covers from here
+	atLastOffsetDelta = 23
+	atBaseTimestamp   = 27
+	atMaxTimestamp    = 35
+	atProducerID      = 43
+	atCount           = 57
+	atRecords         = 61
+)
+
+// The bits of a batch's attributes.
+const (
+	codecBits        = 0x07
+	logAppendTimeBit = 0x08
+	transactionalBit = 0x10
+	controlBit       = 0x20
+)
+
+const batchMagic = 2
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+	errCorrupt   = errors.New("the record batch is corrupt")
+	errOldFormat = errors.New("the records are in a message format from before Kafka 0.11, which accrue does not read")
+)
+
+// cutBatch checks the first batch in data. It gives nil for one that is cut short, as the last of a response may be.
+func cutBatch(data []byte) (batch, error) {
+	if len(data) <= atMagic {
+		return nil, nil
+	}
+	size := atLeaderEpoch + int64(int32(binary.BigEndian.Uint32(data[atLength:])))
+	switch magic := data[atMagic]; {
+	case magic < batchMagic:
+		return nil, errOldFormat
+	case magic > batchMagic || size < atRecords:
+		return nil, fmt.Errorf("%w: its header gives format %d and %d bytes", errCorrupt, magic, size)
+	case size > int64(len(data)):
+		return nil, nil
+	}
+	b := batch(data[:size])
+	if crc32.Checksum(b[atAttributes:], castagnoli) != binary.BigEndian.Uint32(b[atCRC:]) {
+		return nil, fmt.Errorf("%w: it fails its CRC", errCorrupt)
+	}
+	if b.baseOffset() < 0 || b.nextOffset() <= b.baseOffset() || b.count() < 0 {
+		return nil, fmt.Errorf("%w: its offsets make no sense", errCorrupt)
+	}
+	return b, nil
+}
+
+func (b batch) int32At(at int) int64 { return int64(int32(binary.BigEndian.Uint32(b[at:]))) }
+func (b batch) int64At(at int) int64 { return int64(binary.BigEndian.Uint64(b[at:])) }
+func (b batch) has(bit byte) bool    { return b[atAttributes+1]&bit != 0 }
+func (b batch) codec() byte          { return b[atAttributes+1] & codecBits }
+func (b batch) baseOffset() int64    { return b.int64At(0) }
+func (b batch) producerID() int64    { return b.int64At(atProducerID) }
+func (b batch) count() int           { return int(b.int32At(atCount)) }
+
+// nextOffset holds even when compaction has removed the batch's last records, or all of them.
+func (b batch) nextOffset() int64 { return b.baseOffset() + b.int32At(atLastOffsetDelta) + 1 }
+
+// firstTimestamp is the first record's, in milliseconds. Compaction may put a later time in the base timestamp's place.
+func (b batch) firstTimestamp() int64 {
+	if b.has(logAppendTimeBit) {
+		return b.int64At(atMaxTimestamp)
+	}
+	return min(b.int64At(atBaseTimestamp), b.int64At(atMaxTimestamp))
+}
+
+// isAbortMarker reports whether the batch ends its producer's transaction by aborting it.
+func (b batch) isAbortMarker() bool {
+	var marker Record
+	if !b.has(controlBit) || b.count() == 0 {
+		return false
+	}
+	_, ok := b.cutRecord(b[atRecords:], &marker)
+	return ok && len(marker.Key) >= 4 && binary.BigEndian.Uint16(marker.Key[2:]) == 0
+}
+
+// Record is a committed record. Its bytes are valid only during the call that it is passed to.
+type Record struct {
+	Topic           string
+	Partition       int32
+	Offset          int64
+	TimestampMillis int64  // -1 if it has none
+	Key, Value      []byte // nil when null
+}
+
+// cutRecord reads the first of the batch's decompressed records in data. Headers are passed over.
+func (b batch) cutRecord(data []byte, record *Record) (rest []byte, ok bool) {
+	body, rest, ok := cutBytes(data)
+	if !ok || len(body) == 0 {
+		return nil, false
+	}
+	timestampDelta, n := binary.Varint(body[1:]) // after the unused attributes
+	if n <= 0 {
+		return nil, false
+	}
+	body = body[1+n:]
+	offsetDelta, n := binary.Varint(body)
+	if n <= 0 || offsetDelta < 0 || offsetDelta > b.int32At(atLastOffsetDelta) {
+		return nil, false
+	}
+	if record.Key, body, ok = cutBytes(body[n:]); !ok {
+		return nil, false
+	}
+	record.Value, _, ok = cutBytes(body)
+	record.Offset = b.baseOffset() + offsetDelta
+	record.TimestampMillis = b.int64At(atBaseTimestamp) + timestampDelta
+	if b.has(logAppendTimeBit) {
+		record.TimestampMillis = b.int64At(atMaxTimestamp)
+	}
+	return rest, ok
+}
+
+// cutBytes reads a length and that many bytes. A negative length is null.
+func cutBytes(data []byte) (field, rest []byte, ok bool) {
+	length, n := binary.Varint(data)
+	switch {
+	case n <= 0 || length > int64(len(data)-n):
+		return nil, nil, false
+	case length < 0:
+		return nil, data[n:], true
+	}
+	end := n + int(length)
+	return data[n:end:end], data[end:], true
+}

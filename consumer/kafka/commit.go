@@ -1,0 +1,66 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Commit stores offsets for a consumer group without joining it. It gives up within about ten seconds.
+func (c *Client) Commit(ctx context.Context, group string, offsets []table.Offset) error {
+	if len(offsets) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group = group
+	indexes := map[string]int{}
+	for _, offset := range offsets {
+		if _, seen := indexes[offset.Topic]; !seen {
+			indexes[offset.Topic] = len(request.Topics)
+			request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: offset.Topic})
+		}
+		partition := kmsg.NewOffsetCommitRequestTopicPartition()
+		partition.Partition, partition.Offset = offset.Partition, offset.Next
+		topic := &request.Topics[indexes[offset.Topic]]
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	return retry(ctx, onlyThroughElections(), func() error { return c.commit(ctx, request) })
+}
+
+func (c *Client) commit(ctx context.Context, request *kmsg.OffsetCommitRequest) error {
+	group := named("consumer group " + request.Group)
+	found, err := c.describe(ctx, []string{})
+	if err != nil {
+		return err
+	}
+	find := kmsg.NewPtrFindCoordinatorRequest()
+	find.CoordinatorKey = request.Group
+	coordinator, err := ask[*kmsg.FindCoordinatorResponse](ctx, c, found.controller, find)
+	if err != nil {
+		return err
+	}
+	if err := codeError(group, coordinator.ErrorCode); err != nil {
+		return err
+	}
+	response, err := ask[*kmsg.OffsetCommitResponse](ctx, c, joinAddr(coordinator.Host, coordinator.Port), request)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if kafkago.Error(partition.ErrorCode) == kafkago.UnknownMemberId {
+				return fatalf("%s is in use by other consumers; set kafka.group to a name of this table's own", group)
+			}
+			if err := codeError(place{topic.Topic, partition.Partition}, partition.ErrorCode); err != nil {
+				return fmt.Errorf("%s: %w", group, err)
+			}
+		}
+	}
+	return nil
+}

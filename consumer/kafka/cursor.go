@@ -1,0 +1,109 @@
+package kafka
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// noStop is the stop of a cursor that follows its partition.
+const noStop = math.MaxInt64
+
+// cursor is a read's position in one partition.
+type cursor struct {
+	place
+	id     topicID
+	idText string
+	stop   int64 // the offset to read up to
+
+	// The fetch that the cursor is lent to owns these.
+	next, end   int64
+	through     int64 // microseconds
+	lastStamp   int64 // the timestamp of the last batch with records, in milliseconds
+	servedAt    time.Time
+	mayLose     bool // if next is out of range, go on from the earliest offset there is
+	hasFetched  bool
+	reported    table.Offset
+	previousJob <-chan struct{} // closed once the last job with a span of this partition is done
+
+	replay replayed // the workers own this
+
+	// The read's loop owns these.
+	lent         bool
+	failure      error
+	failures     int
+	corruptions  int // fetches that found the batch at corruptAt unreadable
+	corruptAt    int64
+	failingSince time.Time
+	retryAt      time.Time
+}
+
+func newCursor(p place, id topicID, next, end int64) *cursor {
+	return &cursor{place: p, id: id, idText: id.String(), next: next, end: end, stop: noStop}
+}
+
+func (c *cursor) offset() table.Offset {
+	return table.Offset{Topic: c.topic, TopicID: c.idText, Partition: c.partition, Next: c.next, End: max(c.end, c.next), Through: c.through}
+}
+
+// scan moves the cursor over the whole batches in a fetched partition, and passes on those that hold committed records.
+// At the call, next is past the batch, and from is the first offset that is wanted of it.
+func (c *cursor) scan(fetched *kmsg.FetchResponseTopicPartition, keep func(b batch, from int64)) error {
+	c.end = fetched.LastStableOffset
+	if c.end < 0 {
+		c.end = fetched.HighWatermark
+	}
+	aborts := fetched.AbortedTransactions
+	slices.SortFunc(aborts, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
+		return cmp.Compare(a.FirstOffset, b.FirstOffset)
+	})
+	aborting := map[int64]bool{}
+	for data := fetched.RecordBatches; c.next < c.stop; {
+		b, err := cutBatch(data)
+		if b == nil || b.baseOffset() >= c.end {
+			return err
+		}
+		data = data[len(b):]
+		if b.baseOffset() >= c.stop { // compaction has removed the last offsets before the stop
+			c.next = c.stop
+			break
+		}
+		for ; len(aborts) > 0 && aborts[0].FirstOffset < b.nextOffset(); aborts = aborts[1:] {
+			aborting[aborts[0].ProducerID] = true
+		}
+		from := c.next
+		c.next = max(from, b.nextOffset())
+		switch {
+		case b.isAbortMarker():
+			delete(aborting, b.producerID())
+		case b.has(controlBit), b.has(transactionalBit) && aborting[b.producerID()], b.count() == 0, c.next == from:
+		default:
+			keep(b, from)
+		}
+	}
+	return nil
+}
+
+// passBatches moves through up to the oldest timestamp among some batches and the batch before them.
+// So it takes two batches to move it, and one record with a wrong timestamp cannot.
+func (c *cursor) passBatches(batches []batch, now time.Time) {
+	oldest, seen := c.lastStamp, 1
+	if oldest <= value.NoTime {
+		oldest, seen = math.MaxInt64, 0
+	}
+	for _, b := range batches {
+		if stamp := b.firstTimestamp(); stamp > value.NoTime {
+			oldest, c.lastStamp = min(oldest, stamp), stamp
+			seen++
+		}
+	}
+	if seen >= 2 && oldest <= now.UnixMilli() {
+		c.through = max(c.through, oldest*1000)
+	}
+}

@@ -1,0 +1,94 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"syscall"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// fatalError is a failure that trying again will not mend.
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() error { return e.error }
+
+func fatalf(format string, args ...any) error { return fatalError{fmt.Errorf(format, args...)} }
+
+func isFatal(err error) bool { return errors.As(err, new(fatalError)) }
+
+// loginError is a login that was refused or could not be put together. It stops a start, but not a running read:
+// a secret may be in the middle of its rotation.
+type loginError struct{ error }
+
+func (e loginError) Unwrap() error { return e.error }
+
+func isRefusedLogin(err error) bool { return errors.As(err, new(loginError)) }
+
+// errNoLeader is what a partition gives during an election, or while all of its replicas are down.
+var errNoLeader = errors.New("the partition has no leader; check that its brokers are running")
+
+// codeError turns the code in a response into an error about a place, or nil.
+func codeError(place fmt.Stringer, code int16) error {
+	switch err := kafkago.Error(code); err {
+	case 0:
+		return nil
+	case kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed:
+		return fatalf("%s: Kafka refused access (%s); grant it to the user that accrue logs in as, with kafka-acls.sh", place, err.Title())
+	case kafkago.InvalidTopic, kafkago.UnsupportedVersion, kafkago.UnsupportedCompressionType, kafkago.PolicyViolation,
+		kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge, kafkago.InvalidRecord, kafkago.InvalidTimestamp,
+		kafkago.InvalidPartitionNumber, kafkago.InvalidReplicationFactor:
+		return fatalf("%s: %w", place, err)
+	default:
+		return fmt.Errorf("%s: %w", place, err)
+	}
+}
+
+// named is a place that is not a partition.
+type named string
+
+func (n named) String() string { return string(n) }
+
+// explain says what a failed round trip means and what to do. connected tells whether the request got a connection.
+func (c *Client) explain(addr string, connected bool, err error) error {
+	var network *net.OpError
+	isNetwork := errors.As(err, &network)
+	closed := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+	silent := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
+	unreachable := isNetwork && network.Op == "dial" || silent && !connected
+	say := func(what, remedy string) error {
+		return fmt.Errorf("the Kafka broker at %s %s (%w); %s", addr, what, err, remedy)
+	}
+	switch {
+	case errors.As(err, new(tokenError)), isRefusedLogin(err), errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, kafkago.SASLAuthenticationFailed):
+		return loginError{say("refused the login", "check the mechanism and the credentials in kafka.sasl")}
+	case errors.Is(err, kafkago.UnsupportedSASLMechanism), errors.Is(err, kafkago.IllegalSASLState):
+		return loginError{say("does not take this kind of login", "set kafka.sasl.mechanism to one that this listener offers, or remove kafka.sasl if it needs none")}
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return say("has a certificate that is not trusted", "give kafka.tls the authority that signed it, and the server name if that differs from the address")
+	case isNetwork && network.Op == "remote error":
+		return say("refused the TLS connection", "check that kafka.tls has a client certificate that the broker trusts")
+	case unreachable && !slices.Contains(c.settings.Brokers, addr):
+		return say("cannot be reached", "the cluster advertises this address, so check that the broker is running and that its advertised.listeners can be reached from here")
+	case unreachable:
+		return say("cannot be reached", "check that it is running, and that kafka.brokers has its host and port")
+	case silent:
+		return say("did not answer in time", "check the broker and the network")
+	case !connected && c.settings.TLS != nil && (closed || errors.As(err, new(tls.RecordHeaderError))):
+		return say("did not complete a TLS connection", "unless it is restarting, check the client certificate, or remove kafka.tls if this port does not use TLS")
+	case closed && !connected:
+		return say("closed the connection at once", "unless it is restarting, this port needs TLS: add kafka.tls")
+	case closed && c.settings.SASL == nil:
+		return say("closed the connection", "unless it is restarting, it needs a login: add kafka.sasl")
+	default:
+		return fmt.Errorf("the Kafka broker at %s: %w", addr, err)
+	}
+}

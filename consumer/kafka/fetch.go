@@ -1,0 +1,205 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+const (
+	// A broker sends a batch that is larger than these whole, if it is the first of the response.
+	fetchBytesMax     = 4 << 20 // from one broker
+	fetchBytesMin     = 256 << 10
+	fetchBytesInAll   = 16 << 20 // shared among the brokers
+	partitionBytesMax = 1 << 20
+	// fetchSpacing gathers a trickle of records, which would otherwise cost a request each.
+	fetchSpacing = 3 * time.Millisecond
+)
+
+var errNoRecords = errors.New("the broker sends no records, though the partition's end has not been reached")
+
+// fetch is one request to one broker, and what came of it.
+type fetch struct {
+	addr    string
+	layout  *layout
+	cursors []*cursor
+	round   int // the number of earlier fetches from this broker
+
+	began    time.Time
+	failures map[*cursor]error
+}
+
+func (f *fetch) failAll(err error) {
+	for _, c := range f.cursors {
+		f.failures[c] = err
+	}
+}
+
+// fetch moves the cursors on and queues their records. It waits while the workers are behind.
+func (r *read) fetch(ctx context.Context, f *fetch) {
+	f.began, f.failures = time.Now(), map[*cursor]error{}
+	request := r.fetchRequest(f)
+	if err := r.client.negotiate(ctx, f.addr, request); err != nil {
+		f.failAll(err)
+		return
+	}
+	if slices.ContainsFunc(f.cursors, func(c *cursor) bool { return c.idText == "" }) {
+		request.Version = min(request.Version, fetchByTopicID-1)
+	}
+	done, err := r.client.send(ctx, f.addr, request)
+	if err == nil {
+		err = codeError(named("the Kafka broker at "+f.addr), done.response.(*kmsg.FetchResponse).ErrorCode)
+	}
+	if err != nil {
+		f.failAll(err)
+		return
+	}
+	size := len(*done.body)
+	jobs, err := r.workers.accept(ctx, done.body)
+	if err != nil {
+		f.failAll(err)
+		return
+	}
+	r.takeResponse(f, done, jobs)
+	jobs.close()
+	for c, err := range f.failures {
+		if errors.Is(err, kafkago.OffsetOutOfRange) {
+			f.failures[c] = cmp.Or(r.outOfRange(ctx, f.layout, c), err)
+		}
+	}
+	if size < fetchBytesMin/4 {
+		time.Sleep(fetchSpacing - time.Since(f.began))
+	}
+}
+
+func (r *read) fetchRequest(f *fetch) *kmsg.FetchRequest {
+	// A broker fills its response in the order asked. Those furthest back in time go first, since they hold
+	// the clock; but every fourth time those that have waited longest do, so that none starves.
+	slices.SortStableFunc(f.cursors, func(a, b *cursor) int {
+		if f.round%4 == 3 {
+			return a.servedAt.Compare(b.servedAt)
+		}
+		return cmp.Or(cmp.Compare(a.through, b.through), a.servedAt.Compare(b.servedAt))
+	})
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = readCommitted
+	request.SessionEpoch = -1 // no fetch session: every response speaks of every partition
+	request.MinBytes, request.MaxWaitMillis = 1, int32(r.client.longPoll.Milliseconds())
+	// An eighth is left for the response's own fields, so that it fits the buffer of this size.
+	request.MaxBytes = int32(min(max(fetchBytesInAll/f.layout.brokers, fetchBytesMin), fetchBytesMax) / 8 * 7)
+	for _, c := range f.cursors {
+		if !c.hasFetched {
+			request.MaxWaitMillis = 0 // learn at once whether it is at its end
+		}
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != c.topic {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: c.topic, TopicID: c.id})
+		}
+		partition := kmsg.NewFetchRequestTopicPartition()
+		partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = c.partition, c.next, partitionBytesMax
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	return request
+}
+
+func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
+	response := done.response.(*kmsg.FetchResponse)
+	asked := make(map[place]*cursor, len(f.cursors))
+	names := map[topicID]string{}
+	for _, c := range f.cursors {
+		asked[c.place], names[c.id] = c, c.topic
+	}
+	moved := false
+	var stuck []*cursor // got bytes, but no whole batch
+	for _, topic := range response.Topics {
+		if response.Version >= fetchByTopicID {
+			topic.Topic = names[topic.TopicID]
+		}
+		for i := range topic.Partitions {
+			fetched := &topic.Partitions[i]
+			c := asked[place{topic.Topic, fetched.Partition}]
+			if c == nil {
+				continue
+			}
+			before := c.next
+			if err := r.takePartition(c, fetched, done.sentAt, jobs); err != nil {
+				f.failures[c] = err
+			} else if c.next == before && len(fetched.RecordBatches) > 0 {
+				stuck = append(stuck, c)
+			}
+			if c.next != before {
+				moved, c.servedAt = true, done.sentAt
+			}
+		}
+	}
+	switch {
+	case moved || len(f.failures) > 0:
+	case len(stuck) > 0: // a response's first batch is always whole, so its length or its offset is wrong
+		f.failures[stuck[0]] = fmt.Errorf("%w: it does not fit where the broker says that it lies", errCorrupt)
+	case r.bounded():
+		f.failAll(fmt.Errorf("%s: at offset %d %w", f.cursors[0], f.cursors[0].next, errNoRecords))
+	}
+}
+
+func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartition, sentAt time.Time, jobs *jobList) error {
+	if kafkago.Error(fetched.ErrorCode) == kafkago.InvalidMessage {
+		return fmt.Errorf("%w: the broker cannot read it", errCorrupt)
+	}
+	if err := codeError(c, fetched.ErrorCode); err != nil {
+		return err
+	}
+	c.hasFetched, c.mayLose = true, false
+	current := span{cursor: c}
+	err := c.scan(fetched, func(b batch, from int64) {
+		if current.add(b, from); jobs.fills(b) {
+			c.passBatches(current.batches, sentAt)
+			jobs.add(current)
+			jobs.send()
+			current = span{cursor: c}
+		}
+	})
+	c.passBatches(current.batches, sentAt)
+	switch {
+	case r.bounded() && c.next >= c.stop:
+		c.through = max(c.through, r.stopsSeenAt.UnixMicro())
+	case !r.bounded() && c.next >= c.end:
+		c.through = max(c.through, sentAt.UnixMicro())
+	}
+	// While other partitions are busy, an idle one need not report with every response.
+	if c.next != c.reported.Next || c.next >= c.stop || c.through-c.reported.Through >= r.client.longPoll.Microseconds()/4 {
+		jobs.add(current)
+	}
+	return err
+}
+
+// outOfRange finds out why the broker does not have the cursor's offset. It gives nil if it may be asked for again.
+func (r *read) outOfRange(ctx context.Context, l *layout, c *cursor) error {
+	first, err := r.client.listOffsets(ctx, l, []place{c.place}, table.StartEarliest)
+	if err != nil {
+		return err
+	}
+	ends, err := r.client.listOffsets(ctx, l, []place{c.place}, table.StartLatest)
+	if err != nil {
+		return err
+	}
+	loss := rangeLoss(c.place, c.next, first[c.place], ends[c.place])
+	switch {
+	case loss == "":
+	case r.bounded():
+		return fatalf("%s; the log changed while it was being read, so run the command again", loss)
+	case !c.mayLose:
+		return lossError([]string{loss})
+	default:
+		r.client.acceptLosses([]string{loss})
+		c.next = first[c.place]
+	}
+	return nil
+}

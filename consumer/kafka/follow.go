@@ -1,0 +1,146 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Subscription says what a table reads and how far it has got.
+type Subscription struct {
+	Topics []string
+	Saved  []table.Offset
+	// Start is where a partition without a saved offset starts: table.StartEarliest, table.StartLatest or an instant.
+	Start int64
+	// AcceptLoss lets Follow carry on from the earliest offset there is, after a loss that it finds while starting.
+	AcceptLoss bool
+}
+
+// Follow reads until ctx ends, when it returns nil, or until a failure that waiting will not mend.
+// Its first Flush holds an offset for every partition and no records; a new partition is announced the same way.
+func (c *Client) Follow(ctx context.Context, sub Subscription, newHandler func() Handler) error {
+	err := c.follow(ctx, sub, newHandler)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func() Handler) error {
+	var found *survey
+	var starts map[place]int64
+	err := retry(ctx, func(err error, lasted time.Duration) bool {
+		if lasted >= c.settle {
+			c.setOutage(err)
+		}
+		return false
+	}, func() (err error) {
+		if found, err = c.survey(ctx, sub.Topics); err == nil {
+			starts, err = c.offsetsAt(ctx, found, sub.Start)
+		}
+		return err
+	})
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	resumes, losses := resume(found, starts, sub.Saved)
+	if len(losses) > 0 && !sub.AcceptLoss {
+		return lossError(losses)
+	}
+	c.acceptLosses(losses)
+	r := &read{client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler}
+	for _, p := range found.places {
+		cursor := newCursor(p, found.topics[p.topic].id, resumes[p], found.ends[p])
+		cursor.mayLose = sub.AcceptLoss
+		r.cursors = append(r.cursors, cursor)
+	}
+	if err := r.announce(r.cursors); err != nil {
+		return err
+	}
+	return r.run(ctx)
+}
+
+// resume gives the offset at which each partition is to be followed, and says what has been lost since the offsets were
+// saved. After a loss, that is the earliest offset there is.
+func resume(found *survey, starts map[place]int64, saved []table.Offset) (offsets map[place]int64, losses []string) {
+	offsets = maps.Clone(starts)
+	// Once a re-created topic has been accepted, offsets that remain from the old one mean nothing.
+	accepted := map[string]bool{}
+	for _, o := range saved {
+		if o.TopicID != "" && o.TopicID == found.topics[o.Topic].id.String() {
+			accepted[o.Topic] = true
+		}
+	}
+	for _, o := range saved {
+		topic, isRead := found.topics[o.Topic]
+		if !isRead {
+			continue
+		}
+		p := place{o.Topic, o.Partition}
+		offsets[p] = found.first[p]
+		loss := idLoss(o.Topic, o.TopicID, topic.id)
+		switch {
+		case loss != "" && accepted[o.Topic]:
+			continue
+		case loss != "":
+		case int(o.Partition) >= len(topic.leaders):
+			loss = partitionLoss(o.Topic, len(topic.leaders), o.Partition+1)
+		default:
+			loss = rangeLoss(p, o.Next, found.first[p], found.ends[p])
+		}
+		if loss == "" {
+			offsets[p] = o.Next
+		} else if !slices.Contains(losses, loss) {
+			losses = append(losses, loss)
+		}
+	}
+	return offsets, losses
+}
+
+func rangeLoss(p place, next, first, end int64) string {
+	switch {
+	case next < first:
+		return fmt.Sprintf("%s: need offset %d, but the log starts at %d, so offsets %d to %d were deleted before they were read", p, next, first, next, first-1)
+	case next > end:
+		return fmt.Sprintf("%s: need offset %d, but the log ends at %d, so it was cut short or re-created, or this is another cluster", p, next, end)
+	}
+	return ""
+}
+
+func idLoss(topic, was string, now topicID) string {
+	if was == "" || now == (topicID{}) || was == now.String() {
+		return ""
+	}
+	return fmt.Sprintf("topic %s was re-created, or this is another cluster (its id was %s and is now %s), so whatever had not been read of the old topic is lost", topic, was, now)
+}
+
+func partitionLoss(topic string, count int, was int32) string {
+	if count == 0 {
+		return fmt.Sprintf("topic %s has been deleted, with whatever had not been read of it, and must be created again", topic)
+	}
+	return fmt.Sprintf("%s: the partition is gone, as the topic now has only %d, so whatever had not been read of it is lost", place{topic, was - 1}, count)
+}
+
+// lossesShownMax keeps the error readable when every partition has lost records.
+const lossesShownMax = 20
+
+func lossError(losses []string) error {
+	if more := len(losses) - lossesShownMax; more > 0 {
+		losses = append(losses[:lossesShownMax:lossesShownMax], fmt.Sprintf("and %d more", more))
+	}
+	return fatalf("%s; to carry on from the earliest records there are, start with `accrue run --accept-data-loss`, "+
+		"and load what is missing from files with `accrue backfill`", strings.Join(losses, ";\n"))
+}
+
+func (c *Client) acceptLosses(losses []string) {
+	for _, loss := range losses {
+		c.log.Warn("records were lost; carrying on from the earliest there are", "loss", loss)
+	}
+}

@@ -1,0 +1,252 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+const (
+	corruptionsMax     = 5                      // fetches of one batch in a row, since the network may be to blame
+	metadataSpacingMin = 100 * time.Millisecond // between requests for metadata while partitions are failing
+)
+
+// read moves a set of cursors. Its loop lends them out, to one fetch at a time for each broker, and takes them back.
+type read struct {
+	client     *Client
+	topics     []string
+	layout     *layout
+	cursors    []*cursor
+	newHandler func() Handler
+	window     *window
+	// stopsSeenAt is when the cursors' stops were their partitions' ends. It is zero for a read that follows.
+	stopsSeenAt time.Time
+
+	workers      *workers
+	fetching     map[string]bool // by address
+	rounds       map[string]int
+	missingSince map[string]time.Time // by topic
+}
+
+func (r *read) bounded() bool { return !r.stopsSeenAt.IsZero() }
+
+// run reads until every cursor is at its stop. No handler is called after it returns.
+func (r *read) run(ctx context.Context) error {
+	r.workers = &workers{jobs: make(chan *job, queuedJobsMax), queued: semaphore.NewWeighted(queuedBytesMax), window: r.window}
+	r.fetching, r.rounds, r.missingSince = map[string]bool{}, map[string]int{}, map[string]time.Time{}
+	group, ctx := errgroup.WithContext(ctx)
+	for range runtime.GOMAXPROCS(0) {
+		w := &worker{workers: r.workers, handler: r.newHandler()}
+		group.Go(func() error { return w.work(ctx) })
+	}
+	group.Go(func() error {
+		defer close(r.workers.jobs)
+		return r.loop(ctx)
+	})
+	return group.Wait()
+}
+
+func (r *read) loop(ctx context.Context) error {
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// inBackground makes a request, and has the loop call what that returns.
+	results := make(chan func() error)
+	inBackground := func(request func() func() error) {
+		requests.Go(func() {
+			select {
+			case results <- request():
+			case <-ctx.Done():
+			}
+		})
+	}
+	describedAt, describing := time.Now(), false
+	for {
+		fetches, wakeAt, failures, finished := r.lend()
+		if finished {
+			return nil
+		}
+		for _, f := range fetches {
+			inBackground(func() func() error {
+				r.fetch(ctx, f)
+				return func() error { return r.takeBack(f) }
+			})
+		}
+		if err := r.judgeOutage(); err != nil {
+			return err
+		}
+		describeAt := describedAt.Add(r.client.metadataEvery)
+		if failures > 0 {
+			describeAt = describedAt.Add(max(backoff(failures), metadataSpacingMin))
+		}
+		if !describing && !time.Now().Before(describeAt) {
+			describing = true
+			inBackground(func() func() error {
+				found, err := r.client.describe(ctx, r.topics)
+				return func() error {
+					describedAt, describing = time.Now(), false
+					return r.adopt(found, err)
+				}
+			})
+		} else if !describing && describeAt.Before(wakeAt) {
+			wakeAt = describeAt
+		}
+		select {
+		case result := <-results:
+			if err := result(); err != nil {
+				return err
+			}
+		case <-time.After(time.Until(wakeAt)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// lend gathers the fetches that can start now. It also gives the time of the next retry, and the longest run of failures.
+func (r *read) lend() (fetches map[string]*fetch, wakeAt time.Time, failures int, finished bool) {
+	now := time.Now()
+	fetches, wakeAt, finished = map[string]*fetch{}, now.Add(r.client.metadataEvery), true
+	for _, c := range r.cursors {
+		if !c.lent && c.next >= c.stop {
+			continue
+		}
+		finished = false
+		addr := r.layout.leader(c.place)
+		if addr == "" && !c.lent && !c.retryAt.After(now) {
+			c.fail(fmt.Errorf("%s: %w", c, errNoLeader), now, now)
+			c.retryAt = c.retryAt.Add(metadataSpacingMin)
+		}
+		failures = max(failures, c.failures)
+		switch {
+		case c.lent || r.fetching[addr]:
+		case c.retryAt.After(now):
+			if c.retryAt.Before(wakeAt) {
+				wakeAt = c.retryAt
+			}
+		default:
+			if fetches[addr] == nil {
+				fetches[addr] = &fetch{addr: addr, layout: r.layout, round: r.rounds[addr]}
+			}
+			c.lent, fetches[addr].cursors = true, append(fetches[addr].cursors, c)
+		}
+	}
+	for addr := range fetches {
+		r.fetching[addr] = true
+		r.rounds[addr]++
+	}
+	return fetches, wakeAt, failures, finished
+}
+
+func (r *read) takeBack(f *fetch) error {
+	r.fetching[f.addr] = false
+	now := time.Now()
+	for _, c := range f.cursors {
+		c.lent = false
+		err := f.failures[c]
+		switch {
+		case err == nil:
+			c.failure, c.failures = nil, 0
+			continue
+		case isFatal(err):
+			return err
+		case errors.Is(err, errCorrupt) || errors.Is(err, errOldFormat):
+			if c.corruptAt != c.next {
+				c.corruptAt, c.corruptions = c.next, 0
+			}
+			if c.corruptions++; c.corruptions >= corruptionsMax {
+				return unreadableError(c.place, c.next, err)
+			}
+			err = fmt.Errorf("%s: at offset %d %w", c, c.next, err)
+		}
+		c.fail(err, f.began, now)
+	}
+	return nil
+}
+
+func (c *cursor) fail(err error, triedAt, now time.Time) {
+	if c.failure == nil {
+		c.failingSince = triedAt
+	}
+	c.failure = err
+	c.failures++
+	c.retryAt = now.Add(backoff(c.failures))
+}
+
+// judgeOutage reports the failure that has lasted longest, and ends a bounded read that has run out of patience.
+func (r *read) judgeOutage() error {
+	var worst *cursor
+	for _, c := range r.cursors {
+		if c.failure != nil && (worst == nil || c.failingSince.Before(worst.failingSince)) {
+			worst = c
+		}
+	}
+	if worst == nil || worst.failures < 2 || time.Since(worst.failingSince) < r.client.settle {
+		r.client.setOutage(nil)
+		return nil
+	}
+	if r.bounded() && time.Since(worst.failingSince) >= r.client.patience {
+		return fmt.Errorf("gave up after %s: %w", r.client.patience, worst.failure)
+	}
+	r.client.setOutage(worst.failure)
+	return nil
+}
+
+// adopt takes new metadata: it moves leaders, starts on new partitions, and refuses a topic that is no longer the same.
+func (r *read) adopt(found *layout, err error) error {
+	if isFatal(err) {
+		return err
+	}
+	if found == nil {
+		return nil // the fetches tell whether it matters
+	}
+	known, ids := map[string]int32{}, map[string]topicID{}
+	for _, c := range r.cursors {
+		known[c.topic], ids[c.topic] = max(known[c.topic], c.partition+1), c.id
+	}
+	var added []*cursor
+	for topic, count := range known {
+		now := found.topics[topic]
+		if loss := idLoss(topic, ids[topic].String(), now.id); loss != "" {
+			return lossError([]string{loss})
+		}
+		switch since, missing := r.missingSince[topic]; {
+		case len(now.leaders) >= int(count):
+			delete(r.missingSince, topic)
+		case err != nil: // the cluster is not sure of the topic
+		case !missing:
+			r.missingSince[topic] = time.Now()
+		case time.Since(since) >= r.client.topicGrace:
+			return lossError([]string{partitionLoss(topic, len(now.leaders), count)})
+		}
+		for partition := count; int(partition) < len(now.leaders) && !r.bounded(); partition++ {
+			c := newCursor(place{topic, partition}, ids[topic], 0, 0)
+			c.mayLose = true // its beginning may be past offset 0 already
+			added = append(added, c)
+		}
+	}
+	r.layout, r.cursors = found, append(r.cursors, added...)
+	return r.announce(added)
+}
+
+// announce tells of partitions before any of their records.
+func (r *read) announce(cursors []*cursor) error {
+	if len(cursors) == 0 {
+		return nil
+	}
+	offsets := make([]table.Offset, len(cursors))
+	for i, c := range cursors {
+		c.reported = c.offset()
+		offsets[i] = c.reported
+	}
+	return r.newHandler().Flush(offsets)
+}

@@ -1,0 +1,169 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Range holds the records whose timestamps are at or after From and before To, in microseconds. Zero is no bound.
+type Range struct{ From, To int64 }
+
+// Replay reads the records in a range, up to the ends that the partitions have now. Progress counts offsets, and may be nil.
+//
+// It flushes offsets only if, in every partition, it starts no later than Follow would and nothing has been lost. They never
+// lie before where Follow would start, nor past the first record after there that the range leaves out.
+func (c *Client) Replay(ctx context.Context, sub Subscription, within Range, newHandler func() Handler, progress func(done, total int64)) error {
+	var found *survey
+	var starts, froms map[place]int64
+	err := retry(ctx, c.outOfPatience, func() (err error) {
+		if found, err = c.survey(ctx, sub.Topics); err != nil {
+			return err
+		}
+		if starts, err = c.offsetsAt(ctx, found, sub.Start); err != nil {
+			return err
+		}
+		froms, err = c.offsetsAt(ctx, found, cmp.Or(within.From, table.StartEarliest))
+		return err
+	})
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	resumes, losses := resume(found, starts, sub.Saved)
+	for _, loss := range losses {
+		c.log.Warn("records were lost, so this replay leaves the table's offsets as they are", "loss", loss)
+	}
+	w := newWindow(within, progress)
+	w.continues = len(losses) == 0
+	r := c.readToEnds(found, sub.Topics, froms, newHandler)
+	r.window = w
+	var announced []table.Offset
+	for _, cursor := range r.cursors {
+		w.continues = w.continues && cursor.next <= resumes[cursor.place]
+		w.total += cursor.stop - cursor.next
+		cursor.replay = replayed{resume: resumes[cursor.place], done: cursor.next}
+		offset := cursor.offset()
+		offset.Next = cursor.replay.resume
+		announced = append(announced, offset)
+	}
+	if w.continues {
+		if err := announceReplay(newHandler(), announced, r); err != nil {
+			return err
+		}
+	}
+	w.advance(0)
+	return r.run(ctx)
+}
+
+// announceReplay tells of every partition, and then that those with nothing to read are at their ends.
+func announceReplay(handler Handler, offsets []table.Offset, r *read) error {
+	if err := handler.Flush(offsets); err != nil {
+		return err
+	}
+	var ended []table.Offset
+	for i, c := range r.cursors {
+		if offset := offsets[i]; c.next >= c.stop {
+			offset.Through = r.stopsSeenAt.UnixMicro()
+			ended = append(ended, offset)
+		}
+	}
+	if len(ended) == 0 {
+		return nil
+	}
+	return handler.Flush(ended)
+}
+
+// readToEnds prepares a read that stops at the ends that the survey found.
+func (c *Client) readToEnds(found *survey, topics []string, froms map[place]int64, newHandler func() Handler) *read {
+	r := &read{client: c, topics: topics, layout: found.layout, newHandler: newHandler, stopsSeenAt: found.takenAt}
+	for _, p := range found.places {
+		cursor := newCursor(p, found.topics[p.topic].id, froms[p], found.ends[p])
+		cursor.stop = found.ends[p]
+		r.cursors = append(r.cursors, cursor)
+	}
+	return r
+}
+
+// window is a replay's view of what is read: it filters records, counts progress, and decides which offsets may be told.
+type window struct {
+	fromMillis, toMillis int64
+	continues            bool // the replay covers what Follow would read next
+
+	mu          sync.Mutex
+	done, total int64
+	progress    func(done, total int64)
+}
+
+// replayed is how far a replay has got in one partition. Only resume may be read outside the order of its flushes.
+type replayed struct {
+	resume  int64 // where Follow would start
+	done    int64
+	leftOut leftOut
+}
+
+// leftOut describes the records, at or after where Follow would start, that a replay did not take.
+type leftOut struct {
+	any          bool
+	firstOffset  int64
+	oldestMillis int64
+}
+
+func (l *leftOut) note(offset, timestampMillis int64) {
+	if !l.any {
+		*l = leftOut{true, offset, timestampMillis}
+	}
+	l.oldestMillis = min(l.oldestMillis, timestampMillis)
+}
+
+func newWindow(within Range, progress func(done, total int64)) *window {
+	w := &window{fromMillis: math.MinInt64, toMillis: math.MaxInt64, progress: progress}
+	if within.From != 0 {
+		w.fromMillis = millisFrom(within.From)
+	}
+	if within.To != 0 {
+		w.toMillis = millisFrom(within.To)
+	}
+	return w
+}
+
+func (w *window) admits(s *span, record *Record) bool {
+	if record.TimestampMillis >= w.fromMillis && (record.TimestampMillis < w.toMillis || w.toMillis == math.MaxInt64) {
+		return true
+	}
+	if record.Offset >= s.cursor.replay.resume {
+		s.leftOut.note(record.Offset, record.TimestampMillis)
+	}
+	return false
+}
+
+// complete counts a span, and appends the offset that may be told for it. It is called in the order of each partition.
+func (w *window) complete(offsets []table.Offset, s *span) []table.Offset {
+	state, offset := &s.cursor.replay, s.offset
+	reached := min(offset.Next, s.cursor.stop)
+	w.advance(reached - state.done)
+	state.done = reached
+	if !w.continues {
+		return offsets
+	}
+	if s.leftOut.any {
+		state.leftOut.note(s.leftOut.firstOffset, s.leftOut.oldestMillis)
+	}
+	offset.Next = max(offset.Next, state.resume)
+	if left := state.leftOut; left.any {
+		// The partition has been read only up to the records that are still to come.
+		offset.Next = left.firstOffset
+		offset.Through = min(offset.Through, max(min(left.oldestMillis, w.toMillis), 0)*1000)
+	}
+	return append(offsets, offset)
+}
+
+func (w *window) advance(offsets int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.done += offsets; w.progress != nil {
+		w.progress(w.done, w.total)
+	}
+}
