@@ -18,11 +18,24 @@ def classpath(name: str) -> str:
         built.mkdir(parents=True, exist_ok=True)
         run(["mvn", "-B", "-q", "-f", pom, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"])
         if sources:
-            run(["javac", "-Xlint:all,-path", "-Werror", "-proc:none", "-cp", listing.read_text(), "-d", built, *sources])
+            run(
+                [
+                    "javac",
+                    "-Xlint:all,-path",
+                    "-Werror",
+                    "-proc:none",
+                    "-cp",
+                    listing.read_text(),
+                    "-d",
+                    built,
+                    *sources,
+                ]
+            )
         done.touch()
     return os.pathsep.join([str(built), listing.read_text()])
 
 
 def command(name: str, *arguments: str | Path) -> list[str | Path]:
     """The command for a JVM with java/NAME's jars. Its options and main class are among the arguments."""
-    return ["java", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC", "-Xmx1g", "-cp", classpath(name), *arguments]
+    places = os.pathsep.join([".", classpath(name)])  # Hadoop's programs look for their settings on the class path
+    return ["java", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC", "-Xmx1g", "-cp", places, *arguments]

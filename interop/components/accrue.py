@@ -1,0 +1,62 @@
+"""The accrue binary, built from this checkout."""
+
+import json
+import re
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from components.process import CACHE, LOOPBACK, ROOT, Service, free_ports, run, service
+
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@cache
+def binary() -> Path:
+    built = CACHE / "accrue"
+    run(["env", "CGO_ENABLED=0", "go", "build", "-o", built, "./cmd/accrue"], cwd=ROOT)
+    return built
+
+
+def call(*arguments: str | Path) -> str:
+    return run([binary(), *arguments])
+
+
+def configure(path: Path, definition: str, **sections: object) -> Path:
+    """Writes a definition with further top-level sections. JSON is YAML."""
+    added = "".join(f"{name}: {json.dumps(section, ensure_ascii=False)}\n" for name, section in sections.items())
+    path.write_text(f"{definition}\n{added}", encoding="utf-8")
+    return path
+
+
+@dataclass
+class Running(Service):
+    address: str
+
+    def get(self, path: str) -> str:
+        with _direct.open(f"http://{self.address}{path}", timeout=10) as response:
+            return str(response.read(), "utf-8")
+
+    def row(self, key: object) -> Any:
+        return json.loads(self.get(f"/v1/rows/{key}"))["row"]
+
+    def metric(self, name: str, label: str = "") -> float:
+        """The sum of a metric's series that have the label. A metric with no series is NaN, which equals nothing."""
+        series = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.get("/metrics"), re.MULTILINE)
+        values = [float(value) for labels, value in series if label in labels]
+        return sum(values) if values else float("nan")
+
+
+@contextmanager
+def running(folder: Path, definition: str, **sections: object) -> Iterator[Running]:
+    """Starts `accrue run` and waits until it is ready. Leaving the block kills it, as kill -9 does."""
+    address = f"{LOOPBACK}:{free_ports(1)[0]}"
+    config = configure(folder / "accrue.yaml", definition, server={"listen": address}, **sections)
+    with service([binary(), "run", "-c", config], folder / "accrue.log") as started:
+        accrue = Running(started.process, started.log, address)
+        accrue.wait_until("accrue is ready", lambda: accrue.get("/readyz") is not None)
+        yield accrue

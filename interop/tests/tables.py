@@ -1,0 +1,38 @@
+"""Reading a published table, and comparing what different engines make of it."""
+
+from collections import Counter
+from datetime import date, datetime
+from decimal import Decimal
+
+import duckdb
+
+PARSERS = {
+    "BIGINT": int,
+    "INTEGER": int,
+    "DOUBLE": float,
+    "DECIMAL": Decimal,
+    "BOOLEAN": lambda text: {"TRUE": True, "FALSE": False}[text.upper()],
+    "VARCHAR": str,
+    "DATE": date.fromisoformat,
+    "TIMESTAMP": datetime.fromisoformat,
+}
+
+
+def published(location):
+    """The table as DuckDB reads it, without the files' own columns."""
+    files = duckdb.connect().read_parquet(f"{location}/**/*.parquet", hive_partitioning=True, hive_types_autocast=False)
+    return files.select(", ".join(f'"{name}"' for name in files.columns if not name.startswith("_")))
+
+
+def parsed(rows, types):
+    """Hive's text cells as the values that DuckDB gives for these types."""
+    parsers = [PARSERS[str(kind).partition("(")[0]] for kind in types]
+    return [tuple(None if c is None else parse(c) for parse, c in zip(parsers, row, strict=True)) for row in rows]
+
+
+def assert_same_rows(got, want):
+    extra, missing = Counter(got) - Counter(want), Counter(want) - Counter(got)
+    assert not extra and not missing, (
+        f"{extra.total()} rows extra, such as {min(extra, key=str, default=None)}\n"
+        f"{missing.total()} rows missing, such as {min(missing, key=str, default=None)}"
+    )
