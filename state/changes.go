@@ -174,3 +174,10 @@ func (c *Changes) Of(key []byte) ([]byte, error) {
 	}
 	return joined, nil
 }
+
+// Unflushed reports whether any change or reject waits for a flush.
+func (c *Changes) Unflushed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.generations) > 0 || c.draining != nil || !c.active.empty()
+}

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -10,6 +11,9 @@ import (
 
 	"github.com/accrue-stream/accrue/table/value"
 )
+
+// ErrNotServing is the answer to a look-up while a table is starting or stopping.
+var ErrNotServing = errors.New("the table is starting or stopping")
 
 // Timeline is one row as a look-up shows it.
 type Timeline struct {

@@ -4,9 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Local is a folder on a local disk.
@@ -95,6 +99,25 @@ func (l Local) List(_ context.Context, folder string) ([]string, error) {
 func (l Local) Remove(_ context.Context, name string) error {
 	if err := os.Remove(l.Path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	return nil
+}
+
+// CheckWritable tells, without writing, whether the folder can be written or made.
+func (l Local) CheckWritable() error {
+	path := string(l)
+	info, err := os.Stat(path)
+	for errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+		info, err = os.Stat(path)
+	}
+	if err == nil && !info.IsDir() {
+		err = syscall.ENOTDIR
+	} else if err == nil {
+		err = unix.Access(path, unix.W_OK|unix.X_OK)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", string(l), err)
 	}
 	return nil
 }

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accrue-stream/accrue/consumer"
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/table"
+)
+
+func backfillCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backfill [[TOPIC=]PATH ...]",
+		Short: "Merge files, or a replay of the topics, into the table",
+		Long: `Merge files into the table or, with no paths, replay its topics. All of the input is published, or none.
+Doing it twice changes no value. If "accrue run" is running, it does the work and keeps consuming.
+
+A path's topic is its name without extensions, or the table's only topic; otherwise write TOPIC=PATH.
+The exit status is 3 if more than --max-rejects records were rejected, 2 for a wrong call or definition, and 1 for any other failure.`,
+		Example: `  accrue backfill events/*.jsonl
+  accrue backfill --from 2026-06-01 --to 2026-06-08
+  accrue backfill --replace 2026-06-09..2026-06-10 --dry-run mended/`,
+	}
+	merge, flags := mergeFlags(cmd), cmd.Flags()
+	flags.String("now", "", "the clock to publish at (default: the present, or with a kafka section the table's clock)")
+	flags.String("from", "", "replay the records stamped at or after this time")
+	flags.String("to", "", "replay the records stamped before this time")
+	flags.String("replace", "", "rebuild the time partitions FROM..TO from the input alone")
+	flags.Bool("allow-row-loss", false, "with --replace: drop the rows that the input does not have")
+	flags.Bool("dry-run", false, "with --replace: show what would change, and change nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		loaded, err := merge.config.load()
+		if err != nil {
+			return err
+		}
+		request, err := backfillRequest(cmd, loaded.Definition.Table, args)
+		if err != nil {
+			return err
+		}
+		return merge.do(cmd, loaded, request)
+	}
+	return cmd
+}
+
+func backfillRequest(cmd *cobra.Command, t *table.Table, args []string) (request engine.Backfill, err error) {
+	var errs [4]error
+	request.Files, errs[0] = parseInputs(t, args)
+	request.Now, errs[1] = timeFlag(cmd, "now", t.Zone)
+	request.Replay.From, errs[2] = timeFlag(cmd, "from", t.Zone)
+	request.Replay.To, errs[3] = timeFlag(cmd, "to", t.Zone)
+	flags := cmd.Flags()
+	allowLoss, _ := flags.GetBool("allow-row-loss")
+	dryRun, _ := flags.GetBool("dry-run")
+	switch err := errors.Join(errs[:]...); {
+	case err != nil:
+		return request, err
+	case len(args) > 0 && request.Replay != consumer.ReplayRange{}:
+		return request, engine.Refuse("--from and --to choose Kafka records to replay; leave them out when reading files")
+	case flags.Changed("to") && request.Replay.To <= request.Replay.From:
+		return request, engine.Refuse("--to must be after --from")
+	case flags.Changed("replace"):
+		if request.Replace, err = engine.ParseReplace(t, flags.Lookup("replace").Value.String()); err != nil {
+			return request, err
+		}
+		request.Replace.AllowLoss, request.Replace.DryRun = allowLoss, dryRun
+	case allowLoss || dryRun:
+		return request, engine.Refuse("--dry-run and --allow-row-loss go with --replace; to try an input out, use `accrue check PATH`")
+	}
+	return request, nil
+}
+
+// parseInputs makes the paths absolute, as the process that reads them may have started elsewhere.
+func parseInputs(t *table.Table, args []string) ([]consumer.Input, error) {
+	inputs, err := consumer.ParseInputs(t, args)
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		inputs[i].Path, err = filepath.Abs(inputs[i].Path)
+	}
+	if err != nil {
+		return nil, engine.Refuse("%w", err)
+	}
+	return inputs, nil
+}
+
+// merge is what `backfill` and `rejects retry` share.
+type merge struct {
+	config     *config
+	asJSON     *bool
+	maxRejects *uint64
+}
+
+func mergeFlags(cmd *cobra.Command) merge {
+	return merge{configFlag(cmd), jsonFlag(cmd), cmd.Flags().Uint64("max-rejects", 0, "exit with 3 if more records than this are rejected")}
+}
+
+func (m merge) do(cmd *cobra.Command, loaded engine.Running, request engine.Backfill) error {
+	started, bar := time.Now(), newProgressBar(len(request.Files) > 0)
+	summary, err := loaded.Backfill(cmd.Context(), request, bar.show)
+	if errors.Is(err, engine.ErrNotRunning) {
+		var t *engine.Table
+		if t, err = openTable(cmd, loaded); err == nil {
+			summary, err = t.Backfill(cmd.Context(), request, bar.show)
+		}
+	}
+	if bar.clear(); err != nil {
+		return err
+	}
+	if *m.asJSON {
+		err = printJSON(summaryOf(&summary, request.Replace != nil))
+	} else {
+		printSummary(&summary, loaded.Definition.Table, request.Replace != nil, time.Since(started))
+	}
+	switch {
+	case err != nil:
+		return err
+	case summary.Held && !request.Replace.DryRun:
+		return engine.Refuse("nothing was replaced, as %d rows would be lost; give input that has them, or add --allow-row-loss", summary.Lost)
+	case uint64(summary.Counts.Rejected) <= *m.maxRejects:
+		return nil
+	case summary.Held:
+		return tooManyRejects{fmt.Errorf("%d records would be rejected", summary.Counts.Rejected)}
+	}
+	return tooManyRejects{fmt.Errorf("%d rejected records are kept, and the rest is published; see `accrue rejects list%s`", summary.Counts.Rejected, m.config.flag())}
+}
+
+func summaryOf(s *engine.Summary, replacing bool) any {
+	type replacement struct {
+		Done    bool  `json:"done"`
+		Lost    int64 `json:"lost"`
+		Ignored int64 `json:"ignored"`
+	}
+	out := struct {
+		outcomes
+		Archived int64        `json:"archived"`
+		Added    int64        `json:"added"`
+		Changed  int64        `json:"changed"`
+		Replace  *replacement `json:"replace,omitempty"`
+	}{outcomes: outcomesOf(s), Archived: s.Archived, Added: s.Added, Changed: s.Changed}
+	if replacing {
+		out.Replace = &replacement{Done: !s.Held, Lost: s.Lost, Ignored: s.Ignored}
+	}
+	return out
+}
+
+func printSummary(s *engine.Summary, t *table.Table, replacing bool, took time.Duration) {
+	printOutcomes(s)
+	if s.Held {
+		sayf("Rows, if replaced: ")
+	} else {
+		sayf("Rows: ")
+	}
+	sayf("%d added, %d changed", s.Added, s.Changed)
+	if replacing {
+		sayf(", %d lost, %d outside the range left alone", s.Lost, s.Ignored)
+	}
+	if s.Expired > 0 {
+		sayf(", %d past retention", s.Expired)
+	}
+	sayf(" (%s)\n%s has %d rows and %d pending", took.Round(time.Millisecond), t.Name, s.Rows, s.Pending)
+	if s.Archived > 0 {
+		sayf(", with %d archived", s.Archived)
+	}
+	sayf(", as of %s\n", timeText(t.LocalTime(s.Clock)))
+}

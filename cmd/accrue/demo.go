@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/internal/broker"
+	"github.com/accrue-stream/accrue/internal/control"
+	"github.com/accrue-stream/accrue/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the whole pipeline on made-up orders, with nothing else installed",
+		Long: `Start a Kafka-compatible broker inside this process, send it some weeks of orders and then live ones,
+and keep their table current in a folder until Ctrl-C. Each run starts the table afresh.`,
+		Example: "  accrue demo",
+		Args:    cobra.NoArgs,
+	}
+	dir := cmd.Flags().String("out", "accrue-demo", "the folder to write to")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if conn, err := control.Dial(filepath.Join(*dir, "state")); err == nil {
+			return errors.Join(engine.Refuse("a table is running in %s already; stop it, or give --out", *dir), conn.Close())
+		}
+		kafka, err := broker.Start(nil)
+		if err != nil {
+			return err
+		}
+		defer kafka.Close()
+		listener, err := net.Listen("tcp", "127.0.0.1:8080")
+		if err != nil {
+			if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+				return err
+			}
+		}
+		settings := kafkaSection([]string{kafka.Addr()}) + fmt.Sprintf("sink: {flush_every: 5s}\nserver: {listen: %q}\n", listener.Addr())
+		path, err := writeFolder(*dir, settings, false)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(os.RemoveAll(filepath.Join(*dir, "warehouse")), os.RemoveAll(filepath.Join(*dir, "state"))); err != nil {
+			return err
+		}
+		return runDemo(cmd, &config{path}, kafka.Addr(), listener)
+	}
+	return cmd
+}
+
+func runDemo(cmd *cobra.Command, config *config, brokerAddress string, listener net.Listener) error {
+	now := time.Now()
+	feed, err := demo.NewFeed(cmd.Context(), []string{brokerAddress}, 3, demo.Streams(now)...)
+	if err != nil {
+		return err
+	}
+	defer feed.Close()
+	events, err := feed.SendUntil(cmd.Context(), now)
+	if err != nil {
+		return err
+	}
+	sayf("Sent %d days of orders, %d events, to a broker at %s\n", demo.HistoryDays, events, brokerAddress)
+	t, err := config.open(cmd)
+	if err != nil {
+		return err
+	}
+	metrics := newRegistry()
+	runner, err := t.NewRunner(metrics, false)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(cmd.Context())
+	group.Go(func() error { return runAndServe(ctx, t, runner, metrics, listener) })
+	group.Go(func() error { return feed.SendLive(ctx) })
+	group.Go(func() error { printNextSteps(ctx, config, listener.Addr().String()); return nil })
+	return group.Wait()
+}
+
+// printNextSteps waits for the first files.
+func printNextSteps(ctx context.Context, config *config, address string) {
+	warehouse := filepath.Join(filepath.Dir(config.path), "warehouse")
+	for {
+		if entries, _ := os.ReadDir(warehouse); len(entries) > demo.HistoryDays {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	self := engine.ShellQuote(os.Args[0])
+	if strings.Contains(self, "go-build") {
+		self = "go run ./cmd/accrue"
+	}
+	pattern := strings.ReplaceAll(warehouse, "'", "''") + "/*/*.parquet"
+	fmt.Printf(`
+The table is in %[1]s, and new orders are arriving. In another terminal, try:
+
+  %[2]s get%[3]s 42          # a finished order
+  %[2]s get%[3]s %[5]d     # a live one; ask again to see it move
+  curl http://%[4]s/v1/rows/%[5]d
+  curl http://%[4]s/metrics
+  %[2]s ddl%[3]s --engine hive
+  duckdb -c %[6]s
+
+Ctrl-C flushes and stops.
+`, warehouse, self, config.flag(), address, demo.FirstLiveOrder,
+		`"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace("SELECT dt, count(*), sum(is_timeout) FROM '"+pattern+"' GROUP BY dt ORDER BY dt")+`"`)
+}

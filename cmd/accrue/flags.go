@@ -1,0 +1,68 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// config is the -c flag: the path of a definition.
+type config struct{ path string }
+
+const defaultConfig = "accrue.yaml"
+
+func configFlag(cmd *cobra.Command) *config {
+	c := &config{}
+	cmd.Flags().StringVarP(&c.path, "config", "c", defaultConfig, "the table's definition")
+	return c
+}
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func (c *config) load() (engine.Running, error) {
+	d, source, err := engine.Load(c.path)
+	return engine.Running{Definition: d, Source: source}, err
+}
+
+func (c *config) open(cmd *cobra.Command) (*engine.Table, error) {
+	loaded, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	return openTable(cmd, loaded)
+}
+
+// flag spells the flag for a command that the user is told to run next.
+func (c *config) flag() string {
+	if c.path == defaultConfig {
+		return ""
+	}
+	return " -c " + engine.ShellQuote(c.path)
+}
+
+func openTable(cmd *cobra.Command, loaded engine.Running) (*engine.Table, error) {
+	return engine.Open(cmd.Context(), loaded.Definition, engine.Options{Log: newLog()})
+}
+
+func newLog() *slog.Logger {
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	slog.SetDefault(log)
+	return log
+}
+
+// timeFlag reads a flag's time, which may be absent.
+func timeFlag(cmd *cobra.Command, name string, zone *value.Zone) (int64, error) {
+	flag := cmd.Flags().Lookup(name)
+	if !flag.Changed {
+		return value.NoTime, nil
+	}
+	at, err := (&value.Reader{Zone: zone}).Time([]byte(flag.Value.String()))
+	if err != nil || at == value.NoTime {
+		return 0, engine.Refuse("--%s: %q is not a time after 1970; write it as \"2026-06-11 08:00:00\"", name, flag.Value)
+	}
+	return at, nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/table"
+)
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get KEY",
+		Short: "Show one row and its timeline",
+		Long: `Show one row: as of the last record read if "accrue run" is running, and otherwise as of the last flush.
+The exit status is 1 if no row has the key.`,
+		Example: "  accrue get 1001\n  accrue get --json 1001 | jq .row",
+		Args:    cobra.ExactArgs(1),
+	}
+	config, asJSON := configFlag(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		loaded, err := config.load()
+		if err != nil {
+			return err
+		}
+		t := loaded.Definition.Table
+		key, err := t.ParseKey(args[0])
+		if err != nil {
+			return engine.Refuse("%w", err)
+		}
+		row, err := loaded.Find(cmd.Context(), key)
+		// Someone who may read the files but not the state folder gets the published row.
+		if errors.Is(err, engine.ErrNotRunning) || errors.Is(err, fs.ErrPermission) {
+			row, err = findPublished(cmd, loaded, key)
+		}
+		switch {
+		case err != nil:
+			return err
+		case row == nil:
+			return fmt.Errorf("%s has no row with the key %q", t.Name, t.KeyText(key))
+		case *asJSON:
+			return printJSON(row)
+		}
+		printTimeline(t, row)
+		return nil
+	}
+	return cmd
+}
+
+// findPublished tries again if a writer elsewhere replaces a file between the manifest being read and the file.
+func findPublished(cmd *cobra.Command, loaded engine.Running, key []byte) (row *table.Timeline, err error) {
+	for range 5 {
+		var t *engine.Table
+		if t, err = openTable(cmd, loaded); err == nil {
+			row, err = t.Find(cmd.Context(), key)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return row, err
+}
+
+func printTimeline(t *table.Table, row *table.Timeline) {
+	state := row.State
+	if row.Archived {
+		state += " and archived"
+	}
+	sayf("%s %s is %s, as of %s %s\n\n", t.Columns[t.Key].Name, printable(row.Key), state, timeText(row.AsOf), t.Zone.Name())
+	var rows [][]string
+	var last *time.Time
+	for _, step := range row.Steps {
+		gap, label := "", step.Status
+		if step.Time != nil && last != nil {
+			gap = spanText(step.Time.Sub(*last))
+		}
+		if step.Time != nil {
+			last = step.Time
+		}
+		if label != step.Milestone {
+			label = step.Milestone + " (" + label + ")"
+		}
+		rows = append(rows, []string{timeText(step.Time), gap, label})
+	}
+	printColumns(rows)
+	sayf("\n")
+	printFields(row.Row)
+}
+
+// spanText gives the two largest units of a span.
+func spanText(span time.Duration) string {
+	sign, seconds := "+", int64(span.Abs()/time.Second)
+	if span < 0 {
+		sign = "-"
+	}
+	switch {
+	case seconds >= 86400:
+		return fmt.Sprintf("%s%dd %dh", sign, seconds/86400, seconds%86400/3600)
+	case seconds >= 3600:
+		return fmt.Sprintf("%s%dh %dm", sign, seconds/3600, seconds%3600/60)
+	}
+	return fmt.Sprintf("%s%dm %ds", sign, seconds/60, seconds%60)
+}

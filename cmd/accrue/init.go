@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/examples"
+)
+
+func initCommand() *cobra.Command {
+	var list strings.Builder
+	for _, name := range examples.Names() {
+		fmt.Fprintf(&list, "\n  %-11s %s", name, examples.Summary(name))
+	}
+	return &cobra.Command{
+		Use:       "init NAME [FOLDER]",
+		Short:     "Write an example table, with sample events, to start from",
+		Long:      "Write an example's accrue.yaml, dimensions and sample events into a folder (default: this one). No file is overwritten.\n" + list.String(),
+		Example:   "  accrue init orders\n  accrue backfill events",
+		Args:      cobra.MaximumNArgs(2),
+		ValidArgs: examples.Names(),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 || !slices.Contains(examples.Names(), args[0]) {
+				return engine.Refuse("name one of the examples:%s", list.String())
+			}
+			dir := append(args, ".")[1]
+			written, err := examples.Write(args[0], dir, time.Now())
+			if errors.Is(err, fs.ErrExist) {
+				return engine.Refuse("%w", err)
+			} else if err != nil {
+				return err
+			}
+			flag := (&config{filepath.Join(dir, defaultConfig)}).flag()
+			sayf("Wrote %d files. Try:\n  accrue check%s %s\n  accrue backfill%[2]s %[3]s\n  accrue ddl%[2]s\n",
+				len(written), flag, engine.ShellQuote(filepath.Join(dir, "events"))+"/*")
+			return nil
+		},
+	}
+}

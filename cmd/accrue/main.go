@@ -1,0 +1,69 @@
+// Command accrue keeps an accumulating snapshot table current. This package holds flags and printing, a file per command.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accrue-stream/accrue/engine"
+)
+
+// The exit statuses besides 0.
+const (
+	exitFailed   = 1
+	exitRefused  = 2 // a wrong call or definition
+	exitRejected = 3 // finished, with too many rejects
+)
+
+// tooManyRejects ends a command that did its work.
+type tooManyRejects struct{ error }
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	tuneCollector()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once, which is safe too
+
+	started := false
+	root := &cobra.Command{
+		Use:           "accrue",
+		Short:         "Keep an accumulating snapshot table current: from Kafka or files to Parquet for Hive",
+		Example:       "  accrue demo\n  accrue init orders && accrue backfill events",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			started = err == nil
+			return err
+		},
+	}
+	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), backfillCommand(), getCommand(),
+		rejectsCommand(), ddlCommand(), generateCommand(), schemaCommand())
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !started:
+		fmt.Fprintf(os.Stderr, "accrue: %v\nSee `%s --help`.\n", err, cmd.CommandPath())
+		return exitRefused
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "accrue: interrupted; it is safe to run the command again")
+		return exitFailed
+	}
+	fmt.Fprintln(os.Stderr, "accrue:", printable(err.Error(), '\n'))
+	switch {
+	case errors.As(err, new(engine.Refusal)):
+		return exitRefused
+	case errors.As(err, new(tooManyRejects)):
+		return exitRejected
+	}
+	return exitFailed
+}

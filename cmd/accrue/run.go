@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/server"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Keep the table current from Kafka, and answer look-ups",
+		Long: `Consume the table's topics, answer look-ups over HTTP, and flush to the warehouse.
+SIGTERM or Ctrl-C flushes and exits. After any other end, the next start goes on to the same table.`,
+		Example: "  accrue run -c orders/accrue.yaml",
+		Args:    cobra.NoArgs,
+	}
+	config := configFlag(cmd)
+	acceptLoss := cmd.Flags().Bool("accept-data-loss", false, "where Kafka no longer holds the next offsets, go on from what it does hold")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		t, err := config.open(cmd)
+		if err != nil {
+			return err
+		}
+		metrics := newRegistry()
+		runner, err := t.NewRunner(metrics, *acceptLoss)
+		if err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", t.Settings.Listen)
+		if err != nil {
+			return fmt.Errorf("cannot serve look-ups (%w); is accrue running already? If not, choose another server.listen", err)
+		}
+		return runAndServe(cmd.Context(), t, runner, metrics, listener)
+	}
+	return cmd
+}
+
+func newRegistry() *prometheus.Registry {
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return metrics
+}
+
+// runAndServe serves until the last flush is done.
+func runAndServe(ctx context.Context, t *engine.Table, runner *engine.Runner, metrics prometheus.Gatherer, listener net.Listener) error {
+	log := newLog()
+	web := server.New(t.Table, runner, metrics, log)
+	log.Info("serving", "address", "http://"+listener.Addr().String())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	group.Go(func() error { return errors.Join(runner.Run(ctx), web.Close()) })
+	return group.Wait()
+}

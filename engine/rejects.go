@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/accrue-stream/accrue/consumer"
+	"github.com/accrue-stream/accrue/consumer/format"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Place says where a rejected record came from.
+func Place(reject *table.Reject) string {
+	if _, offset, partition, ok := reject.Position.Kafka(); ok {
+		return fmt.Sprintf("%s/%d offset %d", reject.Topic, partition, offset)
+	}
+	return fmt.Sprintf("%s:%d", reject.File, reject.Position.Offset)
+}
+
+// Rejects calls each with the published rejects, oldest first. One that a replay stored again comes once.
+func (t *Table) Rejects(ctx context.Context, each func(*table.Reject) error) error {
+	type identity struct {
+		topic, file, record string
+		offset, part        uint64
+	}
+	seeds, seen := [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]bool{}
+	oldest := t.options.Now().Add(-t.Settings.KeepRejects)
+	return t.warehouse.ReadRejects(ctx, t.warehouse.Head().Rejects, func(r *table.Reject) error {
+		id := identity{r.Topic, r.File, string(r.Record), r.Position.Offset, r.Position.Part}
+		hash := [2]uint64{maphash.Comparable(seeds[0], id), maphash.Comparable(seeds[1], id)}
+		if r.At.Before(oldest) || seen[hash] {
+			return nil
+		}
+		seen[hash] = true
+		return each(r)
+	})
+}
+
+// retryRejects reads the rejects again with the sources of a definition that may have been mended.
+func (w *writer) retryRejects(ctx context.Context, mended *table.Table, plan *format.Plan, apply consumer.Apply) error {
+	if err := w.flushWaiting(ctx); err != nil {
+		return err
+	}
+	const batchRecords = 256
+	var batch table.Batch
+	decoders := map[string]*format.Decoder{}
+	err := w.Rejects(ctx, func(reject *table.Reject) error {
+		known := len(batch.Rejects)
+		if !slices.ContainsFunc(mended.Topics, func(topic table.Topic) bool { return topic.Name == reject.Topic }) {
+			batch.Rejects = append(batch.Rejects, *reject)
+			batch.Counts.Rejected++
+		} else {
+			if decoders[reject.Topic] == nil {
+				decoders[reject.Topic] = plan.NewDecoder(reject.Topic)
+			}
+			if err := decoders[reject.Topic].Retry(ctx, &batch, reject); err != nil {
+				return err
+			}
+		}
+		// Retrying does not lengthen the time for which a record is kept.
+		for i := known; i < len(batch.Rejects); i++ {
+			batch.Rejects[i].At = reject.At
+		}
+		if batch.Counts.Records() < batchRecords {
+			return nil
+		}
+		defer batch.Reset()
+		return apply(&batch)
+	})
+	if err != nil {
+		return err
+	}
+	return apply(&batch)
+}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/accrue-stream/accrue/table/definition"
+)
+
+// Source is a definition's text with the variables that it uses, from which another process gets the same definition.
+type Source struct {
+	Path      string
+	Text      []byte
+	Variables map[string]string
+}
+
+// definitionBytesMax stops the reading of a file that is plainly something else; Parse has the real limit.
+const definitionBytesMax = 16 << 20
+
+// Load reads a definition file.
+func Load(path string) (*definition.Definition, *Source, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, Refuse("cannot read the definition: %w; name one with -c, or make one with `accrue init`", err)
+	}
+	s := &Source{Path: absolute, Variables: map[string]string{}}
+	s.Text, err = io.ReadAll(io.LimitReader(file, definitionBytesMax))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, nil, Refuse("cannot read the definition: %w", err)
+	}
+	d, err := s.parse(func(name string) (string, bool) {
+		text, ok := os.LookupEnv(name)
+		if ok {
+			s.Variables[name] = text
+		}
+		return text, ok
+	})
+	return d, s, err
+}
+
+func (s *Source) parse(getenv func(string) (string, bool)) (*definition.Definition, error) {
+	d, err := definition.Parse(s.Path, s.Text, getenv)
+	if err != nil {
+		return nil, Refusal{err}
+	}
+	return d, nil
+}
