@@ -55,20 +55,20 @@ type named string
 
 func (n named) String() string { return string(n) }
 
-// explain says what a failed round trip means and what to do. connected tells whether the request got a connection.
-func (c *Client) explain(addr string, connected bool, err error) error {
+// explain says what a failed round trip means and what to do.
+func (c *Client) explain(addr string, stage int32, err error) error {
 	var network *net.OpError
 	isNetwork := errors.As(err, &network)
 	closed := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 	silent := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
-	unreachable := isNetwork && network.Op == "dial" || silent && !connected
+	unreachable := isNetwork && network.Op == "dial" || !isNetwork && silent && stage == connecting
 	say := func(what, remedy string) error {
 		return fmt.Errorf("the Kafka broker at %s %s (%w); %s", addr, what, err, remedy)
 	}
 	switch {
 	case errors.As(err, new(tokenError)), isRefusedLogin(err), errors.Is(err, context.Canceled):
 		return err
-	case errors.Is(err, kafkago.SASLAuthenticationFailed):
+	case errors.Is(err, kafkago.SASLAuthenticationFailed), closed && stage == loggingIn:
 		return loginError{say("refused the login", "check the mechanism and the credentials in kafka.sasl")}
 	case errors.Is(err, kafkago.UnsupportedSASLMechanism), errors.Is(err, kafkago.IllegalSASLState):
 		return loginError{say("does not take this kind of login", "set kafka.sasl.mechanism to one that this listener offers, or remove kafka.sasl if it needs none")}
@@ -80,15 +80,25 @@ func (c *Client) explain(addr string, connected bool, err error) error {
 		return say("cannot be reached", "the cluster advertises this address, so check that the broker is running and that its advertised.listeners can be reached from here")
 	case unreachable:
 		return say("cannot be reached", "check that it is running, and that kafka.brokers has its host and port")
+	case stage == connecting && c.settings.TLS != nil && (closed || silent || errors.As(err, new(tls.RecordHeaderError))):
+		return say("did not complete a TLS connection", "unless it is restarting, check the client certificate, or remove kafka.tls if this port does not use TLS")
 	case silent:
 		return say("did not answer in time", "check the broker and the network")
-	case !connected && c.settings.TLS != nil && (closed || errors.As(err, new(tls.RecordHeaderError))):
-		return say("did not complete a TLS connection", "unless it is restarting, check the client certificate, or remove kafka.tls if this port does not use TLS")
-	case closed && !connected:
+	case closed && stage == connecting:
 		return say("closed the connection at once", "unless it is restarting, this port needs TLS: add kafka.tls")
 	case closed && c.settings.SASL == nil:
 		return say("closed the connection", "unless it is restarting, it needs a login: add kafka.sasl")
 	default:
 		return fmt.Errorf("the Kafka broker at %s: %w", addr, err)
 	}
+}
+
+// unreadableError is the end of a read that has met a batch that it cannot use.
+func unreadableError(p place, offset int64, cause error) error {
+	remedy := "copy the records to another topic with a current client"
+	if errors.Is(cause, errCorrupt) {
+		remedy = "make a replica with a good copy the leader"
+	}
+	return fatalf("%s: at offset %d %w; %s, or give these records up: delete them with kafka-delete-records.sh, "+
+		"then start with `accrue run --accept-data-loss`", p, offset, cause, remedy)
 }

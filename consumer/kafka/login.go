@@ -44,6 +44,7 @@ type passwordLogin struct{ settings *table.SASL }
 func (l passwordLogin) Name() string { return strings.ToUpper(l.settings.Mechanism) }
 
 func (l passwordLogin) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	noteLogin(ctx)
 	password, err := readSecret(l.settings.Password)
 	if err != nil {
 		return nil, nil, err
@@ -70,6 +71,7 @@ type bearerLogin struct {
 func (*bearerLogin) Name() string { return "OAUTHBEARER" }
 
 func (l *bearerLogin) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	noteLogin(ctx)
 	token, err := l.token(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -81,11 +81,11 @@ func (c *Client) send(ctx context.Context, addr string, request kmsg.Request) (*
 	defer cancel()
 	e := &exchange{ctx: ctx, key: request.Key(), id: correlationIDs.Add(1) & (1<<31 - 1), response: request.ResponseKind()}
 	e.request = formatter.AppendRequest(nil, request, e.id)
-	if _, err := c.transport.RoundTrip(ctx, kafkago.TCP(addr), e); err != nil {
+	if _, err := c.transport.RoundTrip(context.WithValue(ctx, exchangeKey{}, e), kafkago.TCP(addr), e); err != nil {
 		c.mu.Lock()
 		delete(c.versions, addr) // the broker may come back as another release
 		c.mu.Unlock()
-		return nil, c.explain(addr, e.connected.Load(), err)
+		return nil, c.explain(addr, e.stage.Load(), err)
 	}
 	return e, nil
 }
@@ -97,15 +97,31 @@ var (
 
 // exchange is a request and its response, in the form that makes kafka-go's transport lend out a connection.
 type exchange struct {
-	ctx       context.Context
-	key       int16
-	id        int32
-	request   []byte
-	connected atomic.Bool
+	ctx     context.Context
+	key     int16
+	id      int32
+	request []byte
+	stage   atomic.Int32
 
 	sentAt   time.Time
 	response kmsg.Response
 	body     *[]byte // the response points into it
+}
+
+// The stages of an exchange, which say what a closed connection means.
+const (
+	connecting = iota
+	loggingIn
+	connected
+)
+
+type exchangeKey struct{}
+
+// noteLogin tells the exchange that a connection is being made for, if any, that the login has begun.
+func noteLogin(ctx context.Context) {
+	if e, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
+		e.stage.Store(loggingIn)
+	}
 }
 
 func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.key) }
@@ -113,7 +129,7 @@ func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.key) }
 func (*exchange) Required(map[protocol.ApiKey]int16) bool { return true }
 
 func (e *exchange) RawExchange(rw io.ReadWriter) (protocol.Message, error) {
-	e.connected.Store(true)
+	e.stage.Store(connected)
 	stop := context.AfterFunc(e.ctx, func() { _ = rw.(io.Closer).Close() })
 	defer stop()
 	e.sentAt = time.Now()

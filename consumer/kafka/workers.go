@@ -224,8 +224,3 @@ func (w *worker) decode(ctx context.Context, s *span, b batch) error {
 	}
 	return nil
 }
-
-func unreadableError(p place, offset int64, cause error) error {
-	return fatalf("%s: at offset %d %w; make a replica with a good copy the leader, or give these records up: "+
-		"delete them with kafka-delete-records.sh, then start with `accrue run --accept-data-loss`", p, offset, cause)
-}

@@ -1,0 +1,112 @@
+package kafka
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+func (r *rig) producer() *Producer {
+	p, err := NewProducer(&table.Kafka{Brokers: []string{r.Addr()}})
+	must(r.t, err)
+	r.t.Cleanup(p.Close)
+	return p
+}
+
+func TestProducerIsReadByAnotherClient(t *testing.T) {
+	const records = 3000
+	r := newRig(t, map[string]int32{"old": 1}, kfake.NumBrokers(2))
+	p := r.producer()
+	must(t, p.CreateTopics(t.Context(), []string{"old", "new"}, 7))
+	r.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Partitions: []int32{3}, Err: kerr.NotLeaderForPartition, Count: 2})
+	value := make([]byte, 0, 4000)
+	for i := range records {
+		value = fmt.Appendf(value[:0], "%03000d", i)
+		must(t, p.Send(t.Context(), "new", fmt.Append(nil, i), value, longAgo.Add(-time.Duration(i)*time.Second)))
+	}
+	must(t, p.Flush(t.Context()))
+
+	reader, java := r.writer(kgo.ConsumeTopics("new")), kgo.StickyKeyPartitioner(nil).ForTopic("new")
+	last := map[int32]int{}
+	for read := 0; read < records; {
+		fetches := reader.PollFetches(t.Context())
+		must(t, fetches.Err())
+		for _, record := range fetches.Records() {
+			i := int(longAgo.Sub(record.Timestamp) / time.Second)
+			if string(record.Key) != fmt.Sprint(i) || !bytes.Equal(record.Value, fmt.Appendf(nil, "%03000d", i)) ||
+				int(record.Partition) != java.Partition(record, 7) || i+1 <= last[record.Partition] {
+				t.Fatalf("record %d has key %s in partition %d", i, record.Key, record.Partition)
+			}
+			last[record.Partition] = i + 1
+			read++
+		}
+	}
+}
+
+func TestProducerNeedsNoFlushToSend(t *testing.T) {
+	r := newRig(t, map[string]int32{"a": 1})
+	must(t, r.producer().Send(t.Context(), "a", nil, []byte("x"), longAgo))
+	r.follow(r.subscription()).await(t, "x")
+}
+
+func TestProducerFailures(t *testing.T) {
+	r := newRig(t, map[string]int32{"a": 1})
+	p := r.producer()
+	wantError(t, p.Send(t.Context(), "b", nil, nil, longAgo), "no topic b")
+	r.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
+	must(t, p.Send(t.Context(), "a", nil, nil, longAgo))
+	wantError(t, p.Flush(t.Context()), "a/0", "refused access")
+	wantError(t, p.Send(t.Context(), "a", nil, nil, longAgo), "a/0", "refused access")
+}
+
+func produceOrders(b *testing.B, r *rig, records int) {
+	p := r.producer()
+	var key, value []byte
+	for i := range records {
+		key = strconv.AppendInt(key[:0], int64(i)*7919, 10)
+		value = append(append(append(value[:0], `{"order_id":`...), key...), `,"create_time":"2026-06-11 08:00:00","order_amount":"129.90","city_code":"330100","channel":"app","note":"leave it at the door"}`...)
+		if err := p.Send(b.Context(), r.topics[i%len(r.topics)], key, value, longAgo); err != nil {
+			b.Fatal(err)
+		}
+	}
+	must(b, p.Flush(b.Context()))
+}
+
+func eightTopics() map[string]int32 {
+	topics := map[string]int32{}
+	for i := range 8 {
+		topics[fmt.Sprint("topic", i)] = 12
+	}
+	return topics
+}
+
+func BenchmarkProduce(b *testing.B) {
+	r := newRig(b, eightTopics())
+	b.ReportAllocs()
+	b.ResetTimer()
+	produceOrders(b, r, b.N)
+}
+
+type discard struct{}
+
+func (discard) Record(context.Context, *Record) error { return nil }
+func (discard) Flush([]table.Offset) error            { return nil }
+
+// BenchmarkFetch includes the work of the embedded broker.
+func BenchmarkFetch(b *testing.B) {
+	r := newRig(b, eightTopics())
+	produceOrders(b, r, b.N)
+	b.ReportAllocs()
+	b.ResetTimer()
+	must(b, r.client.Replay(b.Context(), r.subscription(), Range{}, func() Handler { return discard{} }, nil))
+}
