@@ -20,7 +20,7 @@ const benchRows = 250_000
 type orders struct {
 	table  *table.Table
 	writer *Writer
-	rows   [][]value.Value // fewer than a file's, to stay in the cache as a row just made does
+	rows   [][]value.Value // more than a page's, so that Snappy finds no repeats
 	state  []byte
 	file   bytes.Buffer
 }
@@ -54,6 +54,7 @@ func newOrders(b *testing.B) *orders {
 	for len(o.state) < 100 {
 		o.state = binary.LittleEndian.AppendUint32(o.state, random.Uint32())
 	}
+	o.file.Grow(400 * benchRows)
 	o.write(b)
 	return o
 }

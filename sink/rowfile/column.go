@@ -2,6 +2,7 @@ package rowfile
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -14,68 +15,80 @@ const unixJulianDay = 2_440_588
 // column is one column of the file being written.
 type column struct {
 	// The open page.
+	source  int     // index in the table's columns
+	narrow  bool    // a value is its Lo alone, and waits in numbers until the page ends
+	numbers []int64 // encoding these a page at a time is faster than a value at a time
+	present []byte  // a definition level for each row
+	nulls   int
+	values  []byte // PLAIN
+	bounds  bounds
+
 	encoding encoding
 	optional bool
-	source   int    // index in the table's columns
-	width    int    // of a decimal, in bytes
-	values   []byte // PLAIN
-	present  []byte // a definition level for each row, if optional
-	nulls    int
-	bounds   bounds
-
-	schema format.SchemaElement
-	codec  format.CompressionCodec
-	chunk  chunk
+	width    int // of a decimal, in bytes
+	schema   format.SchemaElement
+	codec    format.CompressionCodec
+	chunk    chunk
 }
 
-// add puts a value in the open page, as its row'th.
-func (c *column) add(v *value.Value, row int, zone *value.Zone) {
-	if !v.Valid {
-		c.present[row] = 0
-		c.nulls++
-		return
-	}
-	switch c.encoding {
-	case asInt64:
-		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(v.Lo))
-		c.bounds.addInteger(v.Lo)
-	case asInt32:
-		c.values = binary.LittleEndian.AppendUint32(c.values, uint32(v.Lo))
-		c.bounds.addInteger(v.Lo)
-	case asDouble:
-		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(v.Lo))
-		c.bounds.addDouble(v.Lo)
-	case asBit:
-		bit := (row - c.nulls) % 8
-		if bit == 0 {
-			c.values = append(c.values, 0)
-		}
-		c.values[len(c.values)-1] |= byte(v.Lo) << bit
-		c.bounds.addInteger(v.Lo)
-	case asText:
+// addWide adds text, or a decimal of more than 64 bits.
+func (c *column) addWide(v *value.Value) {
+	if c.encoding == asText {
 		c.values = appendBytes(c.values, v.Text)
 		c.bounds.addText(v.Text)
-	case asDecimal:
-		c.values = appendDecimal(c.values, v.Hi, v.Lo, c.width)
-		if c.width <= 8 {
-			c.bounds.addInteger(v.Lo)
-		} else {
-			c.bounds.addWideDecimal(c.values[len(c.values)-c.width:])
+		return
+	}
+	c.values = binary.BigEndian.AppendUint64(appendLowBytes(c.values, v.Hi, c.width-8), uint64(v.Lo))
+	c.bounds.addWideDecimal(c.values[len(c.values)-c.width:])
+}
+
+// encodeNumbers gives a narrow column's page its values and bounds.
+func (c *column) encodeNumbers(rows int, zone *value.Zone) {
+	numbers, plain := c.numbers[:rows-c.nulls], c.values
+	if c.encoding == asInt96Local || c.encoding == asInt64Local {
+		for i, instant := range numbers {
+			numbers[i] = zone.Wall(instant)
 		}
-	case asInt96Instant:
-		c.values = appendInt96(c.values, v.Lo)
-	case asInt96Local:
-		c.values = appendInt96(c.values, zone.Wall(v.Lo))
-	case asInt64Local:
-		wall := zone.Wall(v.Lo)
-		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(wall))
-		c.bounds.addInteger(wall)
+	}
+	switch c.encoding {
+	case asInt64, asInt64Local, asDouble:
+		for _, n := range numbers {
+			plain = binary.LittleEndian.AppendUint64(plain, uint64(n))
+		}
+	case asInt32:
+		for _, n := range numbers {
+			plain = binary.LittleEndian.AppendUint32(plain, uint32(n))
+		}
+	case asBit:
+		plain = append(plain, make([]byte, (len(numbers)+7)/8)...)
+		for i, n := range numbers {
+			plain[i/8] |= byte(n) << (i % 8)
+		}
+	case asDecimal:
+		for _, n := range numbers {
+			plain = appendLowBytes(plain, n, c.width)
+		}
+	case asInt96Instant, asInt96Local:
+		for _, n := range numbers {
+			plain = appendInt96(plain, n)
+		}
+	}
+	c.values = plain
+
+	switch {
+	case c.encoding == asDouble:
+		for _, bits := range numbers {
+			c.bounds.addDouble(bits)
+		}
+	case len(numbers) > 0 && c.schema.Type.V != format.Int96:
+		c.bounds.addInteger(slices.Min(numbers))
+		c.bounds.addInteger(slices.Max(numbers))
 	}
 }
 
 func (c *column) resetPage() {
 	if c.nulls > 0 {
-		c.present = append(c.present[:0], allPresent...)
+		copy(c.present, allPresent)
 	}
 	c.values, c.nulls = c.values[:0], 0
 	c.bounds.reset()
@@ -85,15 +98,7 @@ func appendBytes(dst, b []byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(b))), b...)
 }
 
-// appendDecimal appends the low width bytes of a 128-bit number, the highest first.
-func appendDecimal(dst []byte, hi, lo int64, width int) []byte {
-	if width > 8 {
-		dst = appendLowBytes(dst, hi, width-8)
-		width = 8
-	}
-	return appendLowBytes(dst, lo, width)
-}
-
+// appendLowBytes appends the low bytes of a number, the highest first.
 func appendLowBytes(dst []byte, n int64, width int) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(n)<<((64-8*width)&63))[:len(dst)+width]
 }

@@ -22,6 +22,8 @@ const (
 	keyName   = "_key"
 	// A table's column has its place in the definition, from 1, as its field id. This is clear of those.
 	stateFieldID = 1 << 20
+	// noSource marks the state, which is none of the table's columns.
+	noSource = -1
 )
 
 // encoding is how a column's values lie in a page.
@@ -40,8 +42,8 @@ const (
 	asOpaque
 )
 
-// columnsOf lays out a file, and says which of its columns hold the key and the state.
-func columnsOf(t *table.Table, layout table.Timestamps) (columns []column, key, state int) {
+// columnsOf lays out a file, and says which of its columns holds the key.
+func columnsOf(t *table.Table, layout table.Timestamps) (columns []column, key int) {
 	for i := range t.Columns {
 		if t.Columns[i].Hidden {
 			continue
@@ -51,16 +53,15 @@ func columnsOf(t *table.Table, layout table.Timestamps) (columns []column, key, 
 		}
 		columns = append(columns, tableColumn(t, i, t.Columns[i].Name, layout))
 	}
-	state = len(columns)
 	// The state is dense already, and look-ups and merges read it often.
-	columns = append(columns, column{encoding: asOpaque, codec: format.Uncompressed, schema: format.SchemaElement{
+	columns = append(columns, column{source: noSource, encoding: asOpaque, codec: format.Uncompressed, schema: format.SchemaElement{
 		Name: stateName, FieldID: stateFieldID, Type: thrift.New(format.ByteArray), RepetitionType: thrift.New(format.Required),
 	}})
 	if t.Columns[t.Key].Hidden {
 		key = len(columns)
 		columns = append(columns, tableColumn(t, t.Key, keyName, layout))
 	}
-	return columns, key, state
+	return columns, key
 }
 
 func tableColumn(t *table.Table, index int, name string, layout table.Timestamps) column {
@@ -113,12 +114,18 @@ func tableColumn(t *table.Table, index int, name string, layout table.Timestamps
 			store(asInt96Local, format.Int96)
 		}
 	}
+	c.narrow = c.encoding != asText && c.width <= 8
+	if s.Type.V == format.Int96 {
+		// Snappy saves under a third of these bytes, for a fifth of the writer's time.
+		c.codec = format.Uncompressed
+	}
 	return c
 }
 
 // footerOf gives the part of the footer that all of a table's files share.
 func footerOf(t *table.Table, layout table.Timestamps, columns []column) format.FileMetaData {
-	// With no "(build ...)", Hive 2.3 cannot parse this, and so ignores statistics on text, which it would misread.
+	// With no "(build ...)", Hive 2.3 cannot parse this, and so ignores statistics on text and decimals.
+	// If it could, a filter on text with some nulls would crash on the bounds that it has no field for.
 	createdBy, zone := "accrue version 1", "UTC"
 	if layout == table.Int96Instant {
 		// Hive converts INT96 to the writer's zone only in files that it takes for parquet-mr's.

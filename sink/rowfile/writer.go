@@ -27,11 +27,11 @@ var errNoFile = errors.New("no Parquet file is open: call Reset first")
 
 // Writer writes one file after another, keeping its buffers. It is not safe for concurrent use.
 type Writer struct {
-	table      *table.Table
-	columns    []column
-	key, state int   // indexes in columns
-	texts      []int // indexes in the table's columns of the text that is written
-	encoder    *pageEncoder
+	table   *table.Table
+	columns []column
+	key     int   // index in columns
+	texts   []int // indexes in the table's columns of the text that is written
+	encoder *pageEncoder
 
 	out     *bufio.Writer
 	offset  int64
@@ -47,12 +47,14 @@ type Writer struct {
 // NewWriter makes a writer for a table's files. Reset starts each.
 func NewWriter(t *table.Table, layout table.Timestamps) *Writer {
 	w := &Writer{table: t, encoder: newPageEncoder(), out: bufio.NewWriterSize(nil, 64<<10), err: errNoFile}
-	w.columns, w.key, w.state = columnsOf(t, layout)
+	w.columns, w.key = columnsOf(t, layout)
 	w.footer = footerOf(t, layout, w.columns)
 	for i := range w.columns {
 		c := &w.columns[i]
 		c.present = slices.Clone(allPresent)
-		if c.encoding == asText {
+		if c.narrow {
+			c.numbers = make([]int64, pageRowsMax)
+		} else if c.encoding == asText {
 			w.texts = append(w.texts, c.source)
 		}
 	}
@@ -80,12 +82,18 @@ func (w *Writer) Append(values []value.Value, state []byte) error {
 	if w.err != nil {
 		return w.err
 	}
-	row, zone := w.pageRows, w.table.Zone
-	for i := range w.columns {
-		if c := &w.columns[i]; c.encoding == asOpaque {
+	row, columns := w.pageRows, w.columns
+	for i := range columns {
+		switch c := &columns[i]; {
+		case c.source == noSource:
 			c.values = appendBytes(c.values, state)
-		} else {
-			c.add(&values[c.source], row, zone)
+		case !values[c.source].Valid:
+			c.present[row] = 0
+			c.nulls++
+		case c.narrow:
+			c.numbers[row-c.nulls] = values[c.source].Lo
+		default:
+			c.addWide(&values[c.source])
 		}
 	}
 	w.footer.NumRows++
@@ -139,8 +147,12 @@ func (w *Writer) Close() error {
 // finishPages ends every column's page, and gives the size of the open row group.
 func (w *Writer) finishPages() (chunkBytes int) {
 	for i := range w.columns {
-		w.fail(w.encoder.finishPage(&w.columns[i], w.groupRows, w.pageRows))
-		chunkBytes += len(w.columns[i].chunk.pages)
+		c := &w.columns[i]
+		if c.narrow {
+			c.encodeNumbers(w.pageRows, w.table.Zone)
+		}
+		w.fail(w.encoder.finishPage(c, w.groupRows, w.pageRows))
+		chunkBytes += len(c.chunk.pages)
 	}
 	w.groupRows += w.pageRows
 	w.pageRows, w.pageBytes = 0, 0
