@@ -117,9 +117,9 @@ var errNoKey = errors.New("the key is missing or empty")
 // readKey sets d.key.
 func (d *Decoder) readKey(reader *value.Reader, f *record.Field) error {
 	t := d.plan.table
-	typ := t.Columns[t.Key].Type
+	typ := &t.Columns[t.Key].Type
 	var key value.Value
-	if err := d.convert(&key, reader, typ, f); err != nil {
+	if err := d.convert(&key, reader, *typ, f); err != nil {
 		return err
 	}
 	if typ.Kind == value.String {

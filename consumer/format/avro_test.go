@@ -33,6 +33,8 @@ func TestAvroTypes(t *testing.T) {
 		{`"double"`, half, "v", "double", "… v=0.5"},
 		{`"string"`, sized("杭州"), "v", "string", "… v=杭州"},
 		{`"bytes"`, sized("\xff"), "v", "string", "rejected encoding: …"},
+		{`"string","default":null`, sized("x"), "v", "string", "… v=x"},
+		{`{"type":"fixed","name":"my-server.F","size":1}`, "x", "v", "string", "… v=x"},
 		{enum, long(1), "v", "string", "… v=PAID"},
 		{`["null","string","long"]`, long(0), "v", "string", noValueRow},
 		{`["null","string","long"]`, long(2) + long(5), "v", "string", "… v=5"},

@@ -26,10 +26,16 @@ var (
 
 // convert reads a field as a column's type. A typed field that is not of that very type goes by way of its text,
 // so every format follows the same rules.
-func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f *record.Field) (err error) {
+func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f *record.Field) error {
 	text := f.Text
 	switch f.Kind {
 	case record.Text, record.Nested:
+		if t.Kind == value.Bigint {
+			if n, ok := plainInteger(text); ok {
+				*v = value.Value{Lo: n, Valid: true}
+				return nil
+			}
+		}
 	case record.Absent, record.Null:
 		*v = value.Value{}
 		return nil
@@ -55,8 +61,20 @@ func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f 
 		}
 		return nil
 	}
-	*v, err = reader.Parse(t, text)
+	parsed, err := reader.Parse(t, text)
+	v.Lo, v.Hi, v.Text, v.Valid = parsed.Lo, parsed.Hi, nil, parsed.Valid // copying it whole stalls the processor
 	return err
+}
+
+// plainInteger is a short cut for the digits that nearly every key is.
+func plainInteger(text []byte) (n int64, ok bool) {
+	for _, c := range text {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(c)
+	}
+	return n, len(text) > 0 && len(text) < 19
 }
 
 func (d *Decoder) convertTime(v *value.Value, reader *value.Reader, t value.Type, f *record.Field) error {

@@ -63,6 +63,7 @@ func TestProtobufTypes(t *testing.T) {
 		{"repeated int32 v = 2", "", "v", "string", "… v=[]"},
 		{"map<string, int32> v = 2", entries, "v", "string", `… v={"a":0,"b":2}`},
 		{"map<string, int32> v = 2", entries, "v.b", "int", "… v=2"},
+		{"map<string, int32> v = 2", delimited(2, delimited(1, "a")+varint(1, 1)), "v", "string", "rejected unparsable: …"},
 		{javaMap, entries, "v.a", "int", "… v=0"},
 		{"int32 v = 2", delimited(9, "unknown") + "\x4b\x4c", "v", "int", "… v=0"},
 		{"int32 v = 2", delimited(2, "x"), "v", "int", `rejected unparsable: …field "v" has another type on the wire`},

@@ -3,6 +3,7 @@
 package avro
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -54,11 +55,11 @@ type step struct {
 func NewReader(schema *registry.Schema, scope record.Scope) (*Reader, error) {
 	var named avro.SchemaCache // not the library's shared one, where versions of a type would mix
 	for _, reference := range schema.References {
-		if _, err := avro.ParseWithCache(reference.Text, "", &named); err != nil {
+		if _, err := parse(reference.Text, &named); err != nil {
 			return nil, fmt.Errorf("its reference %q: %w", reference.Name, err)
 		}
 	}
-	parsed, err := avro.ParseWithCache(schema.Text, "", &named)
+	parsed, err := parse(schema.Text, &named)
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +68,36 @@ func NewReader(schema *registry.Schema, scope record.Scope) (*Reader, error) {
 		return nil, errors.New("it is not a record")
 	}
 	return &Reader{root: bind(root, nil, scope)}, nil
+}
+
+// Registries hold schemas with names and defaults that the specification forbids. Neither affects the bytes.
+func init() { avro.SkipNameValidation = true }
+
+func parse(text string, named *avro.SchemaCache) (avro.Schema, error) {
+	var tree any
+	if err := json.Unmarshal([]byte(text), &tree); err != nil {
+		return nil, err
+	}
+	dropDefaults(tree)
+	plain, err := json.Marshal(tree)
+	if err != nil {
+		return nil, err
+	}
+	return avro.ParseBytesWithCache(plain, "", named)
+}
+
+func dropDefaults(tree any) {
+	switch tree := tree.(type) {
+	case map[string]any:
+		delete(tree, "default")
+		for _, branch := range tree {
+			dropDefaults(branch)
+		}
+	case []any:
+		for _, branch := range tree {
+			dropDefaults(branch)
+		}
+	}
 }
 
 func bind(n *node, targets []record.Target, scope record.Scope) step {

@@ -15,8 +15,11 @@ import (
 // learnedBytesMax bounds what an Extractor remembers. Past it, it starts afresh.
 const (
 	learnedBytesMax = 1 << 20
-	memberBytes     = 160
+	memberBytes     = 200
 )
+
+// An object from which nothing is wanted is no longer learned once it has shown this many names: it is a map.
+const unwantedMembersMax = 100
 
 // Quoted is the Number of a Text field that was a string, and not a number or boolean.
 const Quoted = 1
@@ -24,7 +27,7 @@ const Quoted = 1
 // Extractor reads the fields of one scope. It is not safe for concurrent use.
 type Extractor struct {
 	root         object
-	resumed      member // its next is the first member after Resume's offset
+	resumed      *member // the first member after Resume's offset
 	learnedBytes int
 }
 
@@ -32,15 +35,14 @@ type Extractor struct {
 type object struct {
 	scope   record.Scope
 	members map[string]*member // by lead
-	start   member             // its next is the first member
+	first   *member
 }
 
 type member struct {
-	// lead is all that stands between the previous value and this one: `{"id":` or `, "name": `.
-	lead    string
+	lead
 	next    *member // what followed last time
 	targets []record.Target
-	inner   *object // nil if nothing is wanted from within
+	inner   object
 }
 
 // NewExtractor wants the fields of scope.
@@ -67,58 +69,76 @@ func (e *Extractor) extract(r *record.Record, data []byte, i int, resumed bool) 
 	if e.learnedBytes > learnedBytesMax {
 		*e = Extractor{root: object{scope: e.root.scope}}
 	}
-	previous := &e.root.start
+	link := &e.root.first
 	if resumed {
-		previous = &e.resumed
+		link = &e.resumed
 	}
-	return finish(data, e.members(r, &e.root, previous, data, i, 1))
+	return finish(data, e.members(r, &e.root, link, data, i, 1))
 }
 
-// members reads the rest of an object.
-func (e *Extractor) members(r *record.Record, o *object, previous *member, data []byte, i, depth int) int {
+// members reads the rest of an object, expecting the member that link points to. This is the hot loop, so the
+// usual lead, string and integer are read without a call.
+func (e *Extractor) members(r *record.Record, o *object, link **member, data []byte, i, depth int) int {
 	for {
-		m := previous.next
-		if m != nil && len(m.lead) < len(data)-i && string(data[i:i+len(m.lead)]) == m.lead {
-			i += len(m.lead)
+		m := *link
+		if m != nil && m.needed <= len(data)-i &&
+			((word(data, i)^m.words[0])|(word(data, i+m.middle)^m.words[1])|(word(data, i+m.last)^m.words[2]))&m.mask == 0 &&
+			(len(m.text) <= 3*wordBytes || string(data[i:i+len(m.text)]) == m.text) {
+			i += len(m.text)
 		} else if i < len(data) && data[i] == '}' {
 			return i + 1
-		} else if m, i = e.learn(o, previous, data, i); m == nil {
+		} else if m, i = e.learn(o, link, data, i); m == nil {
 			return i
 		}
-		previous = m
+		link = &m.next
 
-		if data[i] <= ' ' {
-			if i = skipSpace(data, i); i == len(data) {
-				return ^i
-			}
-		}
-		start, kind := i, record.Text
-		switch c := data[i]; {
-		case c == '"':
-			var escaped bool
-			if i, escaped = skipString(data, i); i < 0 {
-				return i
-			}
-			if len(m.targets) > 0 {
-				text := data[start+1 : i-1]
-				if escaped {
-					text = r.Keep(appendUnescaped(r.Scratch, text))
+		start := i
+		if c := data[i]; c == '"' {
+			if i = skipPlain(data, i+1); i+1 < len(data) && data[i] == '"' {
+				if len(m.targets) > 0 {
+					r.Set(m.targets, record.Text, data[start+1:i], Quoted)
 				}
-				r.Set(m.targets, record.Text, text, Quoted)
+				i++
+				continue
 			}
-			continue
-		case c <= '9':
-			i = skipNumber(data, i)
-		case c == '{' && m.inner != nil && depth < record.DepthMax:
-			i, kind = e.members(r, m.inner, &m.inner.start, data, i, depth+1), record.Nested
-		default:
-			i, kind = skipValue(data, i, depth), kindOf(c)
+		} else if c-'1' < 9 {
+			if i = skipWordsOfDigits(data, i); i < len(data) && data[i] == ',' {
+				if len(m.targets) > 0 {
+					r.Set(m.targets, record.Text, data[start:i], 0)
+				}
+				continue
+			}
 		}
-		if i < 0 {
+		if i = e.value(r, m, data, start, depth); i < 0 {
 			return i
 		}
-		r.Set(m.targets, kind, data[start:i], 0)
 	}
+}
+
+// value reads any value of a member.
+func (e *Extractor) value(r *record.Record, m *member, data []byte, i, depth int) (end int) {
+	switch i = skipSpace(data, i); {
+	case i == len(data):
+		return ^i
+	case data[i] == '"':
+		end, escaped := skipString(data, i)
+		if end > 0 && len(m.targets) > 0 {
+			text := data[i+1 : end-1]
+			if escaped {
+				text = r.Keep(appendUnescaped(r.Scratch, text))
+			}
+			r.Set(m.targets, record.Text, text, Quoted)
+		}
+		return end
+	case data[i] == '{' && depth < record.DepthMax && (m.inner.scope != nil || len(m.inner.members) < unwantedMembersMax):
+		end = e.members(r, &m.inner, &m.inner.first, data, i, depth+1)
+	default:
+		end = skipValue(data, i, depth)
+	}
+	if end > 0 && len(m.targets) > 0 {
+		r.Set(m.targets, kindOf(data[i]), data[i:end], 0)
+	}
+	return end
 }
 
 func kindOf(first byte) record.Kind {
@@ -133,8 +153,8 @@ func kindOf(first byte) record.Kind {
 
 // learn reads the lead of a member that was not foreseen, and gives the offset of its value.
 // Without a member, it gives the end of the object or a failure.
-func (e *Extractor) learn(o *object, previous *member, data []byte, start int) (*member, int) {
-	i, more := nextItem(data, start, previous == &o.start, '}')
+func (e *Extractor) learn(o *object, link **member, data []byte, start int) (*member, int) {
+	i, more := nextItem(data, start, link == &o.first, '}')
 	if !more {
 		return nil, i
 	}
@@ -144,20 +164,17 @@ func (e *Extractor) learn(o *object, previous *member, data []byte, start int) (
 	}
 	m := o.members[string(data[start:i])]
 	if m == nil {
-		m = &member{lead: string(data[start:i])}
-		var inner record.Scope
-		if m.targets, inner = o.scope.Resolve(string(appendUnescaped(nil, name))); inner != nil {
-			m.inner = &object{scope: inner}
-		}
-		if e.learnedBytes += len(m.lead) + memberBytes; e.learnedBytes > learnedBytesMax {
+		m = &member{lead: newLead(string(data[start:i]))}
+		m.targets, m.inner.scope = o.scope.Resolve(string(appendUnescaped(nil, name)))
+		if e.learnedBytes += len(m.text) + memberBytes; e.learnedBytes > learnedBytesMax {
 			return m, i
 		}
 		if o.members == nil {
 			o.members = map[string]*member{}
 		}
-		o.members[m.lead] = m
+		o.members[m.text] = m
 	}
-	previous.next = m
+	*link = m
 	return m, i
 }
 

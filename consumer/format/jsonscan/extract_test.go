@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -95,10 +96,28 @@ func TestDepthLimit(t *testing.T) {
 func TestEndlessNamesAreForgotten(t *testing.T) {
 	e := newTestExtractor()
 	for i := range 30_000 {
-		agree(t, e, fmt.Appendf(nil, `{"k%d":0,"id":%d}`, i, i))
+		agree(t, e, fmt.Appendf(nil, `{"k%d":0,"id":%[1]d}`, i))
 	}
 	if n := len(e.root.members); n > learnedBytesMax/memberBytes {
 		t.Errorf("%d members are kept", n)
+	}
+}
+
+func TestUnwantedMapStopsAllocating(t *testing.T) {
+	e, r := newTestExtractor(), record.New(2)
+	data, n := make([]byte, 0, 100), int64(0)
+	extract := func() {
+		n++
+		data = append(strconv.AppendInt(append(data[:0], `{"labels":{"`...), n, 10), `":1},"id":1}`...)
+		if err := e.Extract(r, data); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range unwantedMembersMax {
+		extract()
+	}
+	if allocations := testing.AllocsPerRun(100, extract); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 

@@ -1,9 +1,7 @@
 package jsonscan
 
 import (
-	"encoding/binary"
 	"math"
-	"math/bits"
 
 	"github.com/accrue-stream/accrue/consumer/format/record"
 )
@@ -11,12 +9,6 @@ import (
 // Each function here checks one piece of JSON that starts at i, and gives the offset after it.
 // A failure is negative: the complement of the offending byte's offset, or tooDeep.
 const tooDeep = math.MinInt
-
-// Masks that repeat a byte through a word, to test eight bytes at once.
-const (
-	eachByte = 0x0101010101010101
-	highBits = 0x80 * eachByte
-)
 
 func skipSpace(data []byte, i int) int {
 	for i < len(data) && data[i] <= ' ' && (data[i] == ' ' || data[i] == '\n' || data[i] == '\r' || data[i] == '\t') {
@@ -37,11 +29,11 @@ func skipValue(data []byte, i, depth int) int {
 	case '{', '[':
 		return skipContainer(data, i, depth+1, nil)
 	case 'n':
-		return skipWord(data, i, "null")
+		return skipLiteral(data, i, "null")
 	case 't':
-		return skipWord(data, i, "true")
+		return skipLiteral(data, i, "true")
 	case 'f':
-		return skipWord(data, i, "false")
+		return skipLiteral(data, i, "false")
 	}
 	return skipNumber(data, i)
 }
@@ -109,7 +101,7 @@ func skipName(data []byte, i int) (name []byte, value int) {
 	return data[i+1 : end-1], value
 }
 
-func skipWord(data []byte, i int, word string) int {
+func skipLiteral(data []byte, i int, word string) int {
 	if len(data)-i < len(word) || string(data[i:i+len(word)]) != word {
 		return ^i
 	}
@@ -118,16 +110,7 @@ func skipWord(data []byte, i int, word string) int {
 
 func skipString(data []byte, i int) (end int, escaped bool) {
 	for i++; ; {
-		for ; i+8 <= len(data); i += 8 {
-			// A subtraction borrows into the high bit of a quote, a backslash or a control character.
-			// Flipping bit 1 makes the quote the first character after the control characters.
-			word := binary.LittleEndian.Uint64(data[i : i+8 : i+8])
-			if special := ((word ^ 2*eachByte - 0x21*eachByte) | (word ^ '\\'*eachByte - eachByte)) &^ word & highBits; special != 0 {
-				i += bits.TrailingZeros64(special) >> 3
-				break
-			}
-		}
-		if i >= len(data) {
+		if i = skipPlain(data, i); i >= len(data) {
 			return ^len(data), false
 		}
 		switch c := data[i]; {
@@ -172,7 +155,7 @@ func skipNumber(data []byte, i int) int {
 
 // skipDigits wants at least one.
 func skipDigits(data []byte, start int) int {
-	i := start
+	i := skipWordsOfDigits(data, start)
 	for i < len(data) && data[i]-'0' <= 9 {
 		i++
 	}

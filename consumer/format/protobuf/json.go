@@ -16,7 +16,7 @@ import (
 // setJSON gives a list, a map or a message in Protobuf's own JSON mapping. It is the one slow path.
 func (m *message) setJSON(r *record.Record, f *field, data []byte) error {
 	whole, only := dynamicpb.NewMessage(m.descriptor), dynamicpb.NewMessage(m.descriptor)
-	if err := (proto.UnmarshalOptions{AllowPartial: true, DiscardUnknown: true, RecursionLimit: record.DepthMax}).Unmarshal(data, whole); err != nil {
+	if err := unmarshal(data, whole); err != nil {
 		return err
 	}
 	if !whole.Has(f.descriptor) {
@@ -45,4 +45,14 @@ func (m *message) setJSON(r *record.Record, f *field, data []byte) error {
 			r.Set(f.targets, record.Nested, value, 0)
 		}
 	})
+}
+
+// unmarshal survives the library's panic on a map entry that repeats its key with another wire type.
+func unmarshal(data []byte, into proto.Message) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errCorrupt
+		}
+	}()
+	return proto.UnmarshalOptions{AllowPartial: true, DiscardUnknown: true, RecursionLimit: record.DepthMax}.Unmarshal(data, into)
 }

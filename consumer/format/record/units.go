@@ -17,12 +17,12 @@ const (
 // the range of real times.
 func (u Unit) Micros(ticks int64) int64 {
 	const safe = math.MaxInt64 / 1_000_000
-	switch {
-	case u == Nanos:
+	switch u {
+	case Nanos:
 		return ticks / 1000
-	case u == Micros:
+	case Micros:
 		return ticks
-	case u == Millis:
+	case Millis:
 		return min(max(ticks, -safe*1000), safe*1000) * 1000
 	}
 	return min(max(ticks, -safe), safe) * 1_000_000
