@@ -181,24 +181,19 @@ func appendField(row []byte, kind value.Kind, v *value.Value) []byte {
 	return appendCounted(row, binary.AppendVarint(binary.AppendVarint(number[:0], v.Lo), v.Hi))
 }
 
-// fieldOf reads one of a row's fields. All fields of no row are null.
-func fieldOf(fields []byte, field int, kind value.Kind) value.Value {
-	if fields == nil {
-		return value.Value{}
-	}
+// readField sets a null value to one of a row's fields.
+func readField(v *value.Value, fields []byte, field int, kind value.Kind) {
 	text, rest := cutCounted(fields)
 	for range field {
 		text, rest = cutCounted(rest)
 	}
-	switch {
-	case len(text) == 0:
-		return value.Value{}
-	case kind == value.String:
-		return value.Value{Text: text, Valid: true}
+	if v.Valid = len(text) > 0; v.Valid && kind == value.String {
+		v.Text = text
+	} else if v.Valid {
+		var n int
+		v.Lo, n = binary.Varint(text)
+		v.Hi, _ = binary.Varint(text[n:])
 	}
-	lo, n := binary.Varint(text)
-	hi, _ := binary.Varint(text[n:])
-	return value.Value{Lo: lo, Hi: hi, Valid: true}
 }
 
 func appendCounted(dst, text []byte) []byte {

@@ -151,7 +151,7 @@ func (l *loader) addRecord(r *files.Record) error {
 	if err != nil {
 		return err
 	}
-	key := trim(l.record.Fields[0].Text)
+	key := trim(l.text(0))
 	if len(key) == 0 {
 		return nil
 	}
@@ -163,8 +163,7 @@ func (l *loader) addRecord(r *files.Record) error {
 	}
 	l.row = startRow(l.row, l.key)
 	for i, f := range l.view.fields {
-		text := l.record.Fields[1+i].Text
-		v, err := l.view.values.Parse(f.Type, text)
+		v, err := l.view.values.Parse(f.Type, l.text(1+i))
 		if err == nil && !utf8.Valid(v.Text) {
 			err = errNotUTF8
 		}
@@ -182,6 +181,14 @@ func (l *loader) addRecord(r *files.Record) error {
 	}
 	if len(l.rows.data) > rowsBytesMax {
 		return fmt.Errorf("the keys and fields in use exceed %d MiB; leave out the rows that are never looked up", rowsBytesMax>>20)
+	}
+	return nil
+}
+
+// text is empty for a field that is null or absent.
+func (l *loader) text(slot int) []byte {
+	if f := &l.record.Fields[slot]; f.Kind != record.Null {
+		return f.Text
 	}
 	return nil
 }

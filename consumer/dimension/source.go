@@ -138,9 +138,12 @@ type lookup struct {
 	kind    value.Kind
 }
 
-func (r *reading) Find(column int, key []byte, day int64) value.Value {
+func (r *reading) Find(column int, key []byte, day int64) (found value.Value) {
 	l := &r.columns[column]
-	return fieldOf(l.history.find(trim(key), day), l.field, l.kind)
+	if fields := l.history.find(trim(key), day); fields != nil {
+		readField(&found, fields, l.field, l.kind)
+	}
+	return found
 }
 
 func (r *reading) Version() string { return r.version }

@@ -110,6 +110,7 @@ func TestFind(t *testing.T) {
 		{"d.csv", "k,v\n7,0\n8.004,1\n", "decimal(5,2)", "boolean", map[string]string{"7.00": "false", "8.00": "∅"}},
 		{"d.csv", "k,v\n2026/6/1,2026-06-01T08:00:00+08:00\n", "date", "timestamp", map[string]string{"2026-06-01": "2026-06-01 00:00:00"}},
 		{"d.jsonl", "{\"K\":1,\"v\":\"\\u676d\",\"x\":2}\n{\"k\":2}\nnull\n{\"x\":2,\"v\":\"杭\",\"k\":\"1\"}", "int", "string", map[string]string{"1": "杭", "2": "∅"}},
+		{"d.json", `[{"k":"a","v":null},{"k":null,"v":"x"},{"k":"b","v":"null"}]`, "string", "string", map[string]string{"a": "∅", "null": "∅", "b": "null"}},
 		{"d/v=x/part.csv", "k\na\n", "string", "string", map[string]string{"a": "x"}},
 	} {
 		f := newFixture(t, "path: "+strings.Split(c.file, "/")[0], c.byType, c.valueType)
@@ -346,13 +347,16 @@ func BenchmarkFind(b *testing.B) {
 			f.write("d.csv", string(content))
 			start := time.Now()
 			f.must(f.open())
-			opening, dimensions, keys := time.Since(start), f.Current(), make([][]byte, 1<<16)
+			opening, dimensions, keys := time.Since(start), f.Current(), make([][]byte, c.rows/4)
 			for i := range keys {
 				keys[i] = []byte(c.key(rand.IntN(c.rows)))
 			}
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				if !dimensions.Find(lookupColumn, keys[i%len(keys)], 0).Valid {
+				if i == len(keys) {
+					i = 0
+				}
+				if !dimensions.Find(lookupColumn, keys[i], 0).Valid {
 					b.Fatal("not found")
 				}
 			}

@@ -27,13 +27,14 @@ func (f *openFile) findLayout(sample []byte, extension string, ended bool) (*del
 		var bestEnd int
 		blank := false
 		for _, separator := range separators {
-			d := dialect{[]byte(separator), true}
+			d := dialect{separator: []byte(separator), quoted: true}
 			end, quotes := s.split(&d, sample, at)
 			if quotes != quotesClosed {
 				continue
 			}
 			blank = blank || allBlank(s.cells)
 			if (best == nil || len(s.cells) > len(best.names)) && f.hasKey(s.cells) {
+				d.spaced = isSpaced(sample[at:end], separator)
 				best, bestEnd = newDelimited(d, s.cells), min(end+1, len(sample))
 			}
 		}
@@ -53,6 +54,12 @@ func (f *openFile) findLayout(sample []byte, extension string, ended bool) (*del
 	}
 	return nil, 0, fmt.Errorf("found no header: no line at the start has the key field %s (the first is %.200q); %s",
 		strings.Join(f.KeyFields, " or "), first, advice)
+}
+
+// isSpaced tells a header written as "a, b, c" from one whose names are merely padded.
+func isSpaced(header []byte, separator string) bool {
+	count := func(text string) int { return bytes.Count(header, []byte(text)) }
+	return count(separator) > 0 && count(separator+" ") == count(separator) && count(" "+separator) == 0
 }
 
 // separators lists those to try, the likeliest first, and gives the length of Excel's "sep=" line if there is one.
@@ -81,7 +88,7 @@ func (f *openFile) givenLayout(sample []byte, start int, separators []string) *d
 	var best dialect
 	bestMiss := -1
 	for _, separator := range separators {
-		d := dialect{[]byte(separator), separator != hiveSeparator}
+		d := dialect{separator: []byte(separator), quoted: separator != hiveSeparator}
 		s.split(&d, row, 0)
 		miss := max(len(s.cells)-len(f.Text.Header), len(f.Text.Header)-len(s.cells))
 		if !d.quoted && len(s.cells) > 1 {

@@ -177,9 +177,10 @@ func valueEnd(text []byte, start int) int {
 		switch text[i] {
 		case '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
+				switch text[i] {
+				case '\\':
 					i++
-				} else if text[i] == '\n' {
+				case '\n':
 					return valueBroken
 				}
 			}

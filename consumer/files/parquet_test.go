@@ -138,3 +138,37 @@ func TestDamagedParquetIsAnErrorThatNamesTheFile(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTypesThatTheLibraryDoesNotWrite(t *testing.T) {
+	for _, c := range []struct {
+		print  printer
+		stored []byte
+		want   string
+	}{
+		{printFloat16, []byte{0x00, 0x3e}, "1.5"},
+		{printFloat16, []byte{0x00, 0xb4}, "-0.25"},
+		{printFloat16, []byte{0x00, 0x02}, "0.000030517578125"},
+		{printInterval, []byte{0: 1, 4: 2, 8: 0xac, 9: 0x0d, 11: 0}, "P1M2DT3.500S"},
+	} {
+		if v := parquet.FixedLenByteArrayValue(c.stored); string(c.print(nil, &v)) != c.want {
+			t.Errorf("%x: got %s, want %s", c.stored, c.print(nil, &v), c.want)
+		}
+	}
+}
+
+// FuzzParquet checks that damage is an error that names the file, never a crash.
+func FuzzParquet(f *testing.F) {
+	rows, _ := nestedRows(6)
+	content, root := asParquet(f, rows), f.TempDir()
+	for back := range uint16(20) {
+		f.Add(back*37, byte(1))
+	}
+	f.Fuzz(func(t *testing.T, back uint16, flip byte) {
+		damaged := []byte(content)
+		damaged[len(damaged)-1-int(back)%len(damaged)] ^= flip
+		path := write(t, filepath.Join(root, "a.parquet"), string(damaged))
+		if _, err := readPath(t, path, Options{}); err != nil && !strings.HasPrefix(err.Error(), path) {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+	})
+}

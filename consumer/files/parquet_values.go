@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/accrue-stream/accrue/table/value"
@@ -22,6 +24,8 @@ type printer func(dst []byte, v *parquet.Value) []byte
 // printers chooses the printers of one file.
 type printers struct {
 	zone *value.Zone
+	// leaves are the columns as stored, with the types that the library does not pass on.
+	leaves []format.SchemaElement
 	// int96AreInstants and writerZone are what Hive looks at to read INT96.
 	int96AreInstants bool
 	writerZone       string
@@ -29,12 +33,23 @@ type printers struct {
 
 func newPrinters(file *parquet.File, zone *value.Zone) printers {
 	writerZone, _ := file.Lookup("writer.time.zone")
-	return printers{zone, strings.HasPrefix(file.Metadata().CreatedBy, "parquet-mr"), writerZone}
+	leaves := slices.DeleteFunc(slices.Clone(file.Metadata().Schema[1:]), func(e format.SchemaElement) bool { return !e.Type.Valid || e.NumChildren.V > 0 })
+	return printers{zone, leaves, strings.HasPrefix(file.Metadata().CreatedBy, "parquet-mr"), writerZone}
 }
 
 // of gives nil for a column whose bytes are its text.
 func (p printers) of(column *parquet.Column) (printer, error) {
 	kind := column.Type().Kind()
+	stored, fixedBytes := &p.leaves[column.Index()], 0
+	if kind == parquet.FixedLenByteArray {
+		fixedBytes = column.Type().Length()
+	}
+	if _, half := stored.LogicalType.Value.(*format.Float16Type); half && fixedBytes == 2 {
+		return printFloat16, nil
+	}
+	if stored.ConvertedType.Valid && stored.ConvertedType.V == deprecated.Interval && fixedBytes == 12 {
+		return printInterval, nil
+	}
 	var logical any
 	if annotation := column.Type().LogicalType(); annotation != nil {
 		logical = annotation.Value
@@ -84,6 +99,27 @@ func appendValue(dst []byte, kind value.Kind, lo int64) []byte {
 // appendFloat32 prints the digits that were written, not those of the nearest double.
 func appendFloat32(dst []byte, f float32) []byte {
 	return strconv.AppendFloat(dst, float64(f), 'f', -1, 32)
+}
+
+func printFloat16(dst []byte, v *parquet.Value) []byte {
+	half := binary.LittleEndian.Uint16(v.ByteArray())
+	exponent, fraction := int(half>>10&31), float64(half&1023)
+	f := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		f = math.Ldexp(fraction, -24)
+	case exponent == 31 && fraction == 0:
+		f = math.Inf(1)
+	case exponent == 31:
+		f = math.NaN()
+	}
+	return appendValue(dst, value.Double, int64(math.Float64bits(f)|uint64(half>>15)<<63))
+}
+
+// printInterval prints months, days and milliseconds as ISO 8601 does.
+func printInterval(dst []byte, v *parquet.Value) []byte {
+	part := func(i int) uint32 { return binary.LittleEndian.Uint32(v.ByteArray()[4*i:]) }
+	return fmt.Appendf(dst, "P%dM%dDT%d.%03dS", part(0), part(1), part(2)/1000, part(2)%1000)
 }
 
 func integer(v *parquet.Value) int64 {

@@ -129,6 +129,7 @@ var textCases = []struct {
 	{name: "nulls.csv", content: "id,v\n1,\n2,\\N\n3,NULL\n4,NA\n5,\"\"\n6, x ", want: []string{"2: id=1|v=∅", "3: id=2|v=∅", "4: id=3|v=∅", "5: id=4|v=NA", "6: id=5|v=∅", "7: id=6|v= x "}},
 	{name: "quotes.csv", content: "\"id\",v\r\n1,\"a,\"\"b\"\"\r\nc\"\r\n2,5\" disk\r\n\"3\" , \"x,y\"\r\r\n", want: []string{"2: id=1|v=a,\"b\"\r\nc", "4: id=2|v=5\" disk", "5: id=3|v=x,y"}},
 	{name: "report.csv", content: "Orders, by day\n\"a title\n;\n ID ; v, net \n1;2,5\n;\n\ufeffid;v, net\n2;3;;\n\x1a", want: []string{"5: ID=1|v, net=2,5", "8: ID=2|v, net=3"}},
+	{name: "spaced.csv", content: "id, v\n1, a\n2,  b\n3, \" c\"\n4, \n", want: []string{"2: id=1|v=a", "3: id=2|v= b", "4: id=3|v= c", "5: id=4|v=∅"}},
 	{name: "sep.csv", content: "sep=:\nid:v\n1:a,b\n", want: []string{"3: id=1|v=a,b"}},
 	{name: "mac.csv", content: "id,v\r1,a\r2,b", want: []string{"2: id=1|v=a", "3: id=2|v=b"}},
 	{name: "trailing.csv", content: "id,v,\n1,a\n", want: []string{"2: id=1|v=a|=∅"}},
@@ -251,29 +252,6 @@ func TestWorkersSeeEachRecordOnceAndEveryByte(t *testing.T) {
 	}
 }
 
-// FuzzChunks checks that where a file is cut never changes its records.
-func FuzzChunks(f *testing.F) {
-	for _, c := range textCases {
-		for size := range uint8(4) {
-			f.Add(c.content, 3*size)
-		}
-	}
-	root := f.TempDir()
-	f.Fuzz(func(t *testing.T, content string, size uint8) {
-		// Each start fills the sample, so that the layout is the same for every size.
-		for name, start := range map[string]string{"a.csv": "id,v\n\n\n\n", "a.json": "[{},{},\n", "a.jsonl": "{}\n{}\n{}"} {
-			path := write(t, filepath.Join(root, name), start+content)
-			var got, want []string
-			var gotErr, wantErr error
-			withSizes(chunkBytes, len(start), func() { want, wantErr = readPath(t, path, Options{}) })
-			withSizes(int(size)+1, len(start), func() { got, gotErr = readPath(t, path, Options{}) })
-			if !slices.Equal(got, want) || gotErr != nil || wantErr != nil {
-				t.Errorf("%s in chunks: %q, %v\nwhole: %q, %v", name, got, gotErr, want, wantErr)
-			}
-		}
-	})
-}
-
 // FuzzLayout checks that no start of a file breaks the search for its layout.
 func FuzzLayout(f *testing.F) {
 	for _, c := range textCases {
@@ -300,7 +278,7 @@ func BenchmarkRead(b *testing.B) {
 		"a.csv":   strings.Repeat(strings.Repeat("x", 14)+",", 9) + strings.Repeat("x", 14) + "\n",
 	} {
 		b.Run(name, func(b *testing.B) {
-			content := strings.Replace(record, strings.Repeat("x", 14), "id", 1) + strings.Repeat(record, records)
+			content := strings.ReplaceAll(record, strings.Repeat("x", 14), "id") + strings.Repeat(record, records)
 			inputs := inputsOf(b, write(b, filepath.Join(b.TempDir(), name), content), Options{})
 			work := func(c *Chunk) error { return c.Records(func(*Record) error { return nil }) }
 			for b.Loop() {

@@ -1,11 +1,16 @@
 package files
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // dialect is how the cells of a row are set apart.
 type dialect struct {
 	separator []byte
 	quoted    bool // a cell may be in double quotes, with "" for a quote
+	spaced    bool // a space after a separator belongs to it
 }
 
 // quoting says how a row's quotes ended.
@@ -29,6 +34,10 @@ func (s *splitter) split(d *dialect, text []byte, start int) (end int, quotes qu
 	firstEnd := lineEnd(text, start)
 	end = firstEnd
 	line := trimCR(text[:end], start)
+	if len(d.separator) == 1 && !d.spaced && (!d.quoted || bytes.IndexByte(line[start:], '"') < 0) {
+		s.cells = appendPlainCells(s.cells, line[start:], d.separator[0])
+		return end, quotesClosed
+	}
 	for at := start; ; at += len(d.separator) {
 		if opening := d.skipSpaces(line, at); d.quoted && opening < len(line) && line[opening] == '"' {
 			if at = s.addQuoted(text, opening+1); at < 0 {
@@ -43,6 +52,9 @@ func (s *splitter) split(d *dialect, text []byte, start int) (end int, quotes qu
 			}
 		} else {
 			from := at
+			if d.spaced && at > start && opening > at {
+				from++
+			}
 			at = d.nextSeparator(line, at)
 			s.cells = append(s.cells, line[from:at])
 		}
@@ -50,6 +62,25 @@ func (s *splitter) split(d *dialect, text []byte, start int) (end int, quotes qu
 			return end, quotesClosed
 		}
 	}
+}
+
+// appendPlainCells looks at eight bytes at a time, which for short cells is quicker than a search for each.
+func appendPlainCells(cells [][]byte, line []byte, separator byte) [][]byte {
+	const ones, lowBits = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	from, at := 0, 0
+	for ; at+8 <= len(line); at += 8 {
+		word := binary.LittleEndian.Uint64(line[at:]) ^ ones*uint64(separator)
+		for zeros := ^(word&lowBits + lowBits | word | lowBits); zeros != 0; zeros &= zeros - 1 {
+			end := at + bits.TrailingZeros64(zeros)/8
+			cells, from = append(cells, line[from:end]), end+1
+		}
+	}
+	for ; at < len(line); at++ {
+		if line[at] == separator {
+			cells, from = append(cells, line[from:at]), at+1
+		}
+	}
+	return append(cells, line[from:])
 }
 
 // addQuoted adds the cell whose text starts here, and gives the index after its closing quote, or -1.
