@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The model works a table out from the whole list of events, the slow and plain way, with none of the product's code.
+
+const null = `\N`
+
+type modelEvent struct {
+	key       string
+	milestone int
+	at        time.Time // zero erases, from a CDC topic
+	version   int       // zero is none
+	position  [3]int64  // files before Kafka, then their own order
+	values    map[string]string
+}
+
+type modelRow map[string]string
+
+// better is positive when a is the better event.
+func (s *spec) better(pick string, a, b modelEvent) int {
+	later := cmp.Or(cmp.Compare(a.version, b.version), slices.Compare(a.position[:], b.position[:]))
+	switch pick {
+	case "earliest":
+		return cmp.Or(b.at.Compare(a.at), later)
+	case "latest":
+		return cmp.Or(a.at.Compare(b.at), later)
+	case "latest_of_first_day":
+		return cmp.Or(s.date(b.at).Compare(s.date(a.at)), a.at.Compare(b.at), later)
+	}
+	return later
+}
+
+func (s *spec) date(at time.Time) time.Time {
+	year, month, day := at.In(s.zone).Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+func (s *spec) wall(at time.Time) string {
+	if at.IsZero() {
+		return null
+	}
+	return at.In(s.zone).Format("2006-01-02 15:04:05.999999")
+}
+
+// facts gives each milestone's time and values.
+func (s *spec) facts(events []modelEvent) (times []time.Time, values []map[string]string) {
+	for i, m := range s.milestones {
+		own := slices.DeleteFunc(slices.Clone(events), func(e modelEvent) bool { return e.milestone != i || e.at.IsZero() && !m.erases() })
+		slices.SortFunc(own, func(a, b modelEvent) int { return s.better(m.pick, a, b) })
+		var at time.Time
+		held := map[string]string{}
+		for _, e := range own {
+			if at = e.at; at.IsZero() {
+				clear(held)
+				continue
+			}
+			for field, v := range e.values {
+				if v != null {
+					held[field] = v
+				} else if m.erases() {
+					delete(held, field)
+				}
+			}
+		}
+		times, values = append(times, at), append(values, held)
+	}
+	return times, values
+}
+
+// row gives one key's row, and where it is: "live", "archived" or "pending". It is nil if the events say nothing.
+func (s *spec) row(key string, events []modelEvent, clock time.Time) (modelRow, string) {
+	if !slices.ContainsFunc(events, func(e modelEvent) bool { return !e.at.IsZero() || s.milestones[e.milestone].erases() }) {
+		return nil, ""
+	}
+	times, values := s.facts(events)
+	last := len(times) - 1
+	row := modelRow{
+		"id": key, "status": null, "hours": null, "late": "0",
+		"n": cmp.Or(values[0]["n"], null), "amount": cmp.Or(values[last]["amount"], values[0]["amount"], null),
+	}
+	shop := cmp.Or(values[1]["shop"], null)
+	row["city"] = cmp.Or(cities[shop], null)
+	var earliest time.Time
+	finished := false
+	for i, at := range times {
+		row[fmt.Sprintf("t%d", i)] = s.wall(at)
+		if !at.IsZero() {
+			row["status"], finished = fmt.Sprintf("m%d", i), finished || s.milestones[i].final
+			if earliest.IsZero() || at.Before(earliest) {
+				earliest = at
+			}
+		}
+	}
+	finished = finished || s.closeAfter > 0 && !earliest.IsZero() && clock.Sub(earliest) > s.closeAfter
+	row["finished"] = map[bool]string{false: "0", true: "1"}[finished]
+	if from, to := times[0], times[last]; !from.IsZero() {
+		deadline := from.Unix() + 30*3600
+		if to.IsZero() && clock.Unix() > deadline || s.sticky && !to.IsZero() && to.Unix() > deadline {
+			row["late"] = "1"
+		}
+		if !to.IsZero() {
+			row["hours"] = strings.Replace(big.NewRat(to.Unix()-from.Unix(), 3600).FloatString(2), "-0.00", "0.00", 1)
+		}
+	}
+	if s.byShop {
+		row["part"] = strings.ToLower(strings.Replace(shop, null, "unknown", 1))
+	}
+	at := times[s.partitionBy]
+	if earliest.IsZero() || at.IsZero() && !s.hasDefault {
+		return row, "pending"
+	}
+	if row["dt"] = "9999-12-31"; at.IsZero() {
+		return row, "live"
+	}
+	first, next := s.period(s.date(at))
+	row["dt"] = first.Format(time.DateOnly)
+	if s.archiveDays > 0 && finished && next.AddDate(0, 0, -1).Before(s.date(clock).AddDate(0, 0, -s.archiveDays)) {
+		return row, "archived"
+	}
+	return row, "live"
+}
+
+func (s *spec) period(day time.Time) (first, next time.Time) {
+	switch s.grain {
+	case "week":
+		for day.Weekday() != time.Monday {
+			day = day.AddDate(0, 0, -1)
+		}
+		return day, day.AddDate(0, 0, 7)
+	case "month":
+		day = day.AddDate(0, 0, 1-day.Day())
+		return day, day.AddDate(0, 1, 0)
+	}
+	return day, day.AddDate(0, 0, 1)
+}
+
+// table gives the rows of each area by key.
+func (s *spec) table(events []modelEvent, clock time.Time) map[string]map[string]modelRow {
+	byKey := map[string][]modelEvent{}
+	for _, e := range events {
+		byKey[e.key] = append(byKey[e.key], e)
+	}
+	areas := map[string]map[string]modelRow{"live": {}, "archived": {}, "pending": {}}
+	for key, own := range byKey {
+		if row, area := s.row(key, own, clock); row != nil {
+			areas[area][key] = row
+		}
+	}
+	return areas
+}
