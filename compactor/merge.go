@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 
 	"github.com/accrue-stream/accrue/internal/runs"
 	"github.com/accrue-stream/accrue/sink/manifest"
@@ -55,14 +56,14 @@ func (m *merger) run(ctx context.Context, j *job) error {
 	}
 	j.made = &manifest.Group{Number: j.number, Flush: m.id, Stats: m.stats}
 	if !m.differs {
-		j.made.File, j.made.Bytes = j.groups[0].File, j.groups[0].Bytes
+		j.made.File, j.made.Bytes, j.made.CRC32 = j.groups[0].File, j.groups[0].Bytes, j.groups[0].CRC32
 		return nil
 	}
 	if err := m.writer.Close(); err != nil {
 		return err
 	}
 	j.result.Files++
-	j.made.Bytes = int64(m.content.Len())
+	j.made.Bytes, j.made.CRC32 = int64(m.content.Len()), crc32.ChecksumIEEE(m.content.Bytes())
 	j.made.File, err = m.Warehouse.WriteGroup(ctx, j.partition.Area, m.content.Bytes())
 	return err
 }
@@ -147,7 +148,7 @@ func (m *merger) forget(key []byte) error {
 // keep writes a row. The state learns of it if it is new here, if it is open and changed, or if it now ages out.
 func (m *merger) keep(key []byte, row *table.Published, isNew bool) error {
 	m.differs = m.differs || isNew || row.Changed
-	count(&m.stats, key, row)
+	m.count(key, row)
 	if isNew || row.Finished != row.WasFinished || row.Changed && !row.Finished {
 		m.entry = entryOf(m.job.partition, m.job.number, row.State, row.Finished).Append(m.entry[:0])
 		if err := m.job.entries.Add(key, m.entry); err != nil {
@@ -165,20 +166,15 @@ func entryOf(p *manifest.Partition, group uint64, rowState []byte, finished bool
 	return state.Entry{Partition: p.ID, Group: group, Open: rowState}
 }
 
-func count(stats *manifest.Stats, key []byte, row *table.Published) {
-	if stats.Rows++; stats.Rows == 1 {
+func (m *merger) count(key []byte, row *table.Published) {
+	stats := &m.stats
+	if stats.Count(m.Table, row); stats.Rows == 1 {
 		stats.MinKey = bytes.Clone(key)
 	}
 	stats.MaxKey = append(stats.MaxKey[:0], key...)
 	stats.StateBytes += int64(len(row.State))
 	stats.Deadline = min(stats.Deadline, row.Deadline)
-	if row.Overdue {
-		stats.Overdue++
-	}
-	if !row.Finished {
-		stats.Open++
-		if row.Unresolved {
-			stats.Unresolved++
-		}
+	if row.Unresolved && !row.Finished {
+		stats.Unresolved++
 	}
 }

@@ -21,7 +21,7 @@ type view struct {
 	earliest, newest int64
 	finishesAt       int64 // the first clock at which the row is finished
 	next             int64 // the first later clock at which a column or finishing can change
-	overdue          bool
+	overdueSince     int64
 	unresolved       bool // a look-up has a key and no value
 	placing
 }
@@ -65,7 +65,7 @@ func (v *view) need(column int) {
 
 func (v *view) derive(key []byte, clock int64, look lookups) {
 	r, t := v.row, v.row.table
-	v.text, v.next, v.overdue, v.unresolved = v.text[:0], Never, false, false
+	v.text, v.next, v.overdueSince, v.unresolved = v.text[:0], Never, value.NoTime, false
 	v.earliest, v.newest, v.finishesAt = r.span()
 	look.retry = !v.reached(v.finishesAt, clock) || look.retry
 	for _, i := range v.order {
@@ -150,7 +150,9 @@ func (v *view) isOverdue(c *Column, clock int64) bool {
 		return c.Sticky && met >= lateFrom
 	}
 	late := v.reached(lateFrom, clock)
-	v.overdue = v.overdue || late
+	if late && (v.overdueSince == value.NoTime || lateFrom < v.overdueSince) {
+		v.overdueSince = lateFrom
+	}
 	return late
 }
 

@@ -31,6 +31,7 @@ type Publisher struct {
 // Published is a row as readers are to see it. It is valid until its Publisher's next call.
 type Published struct {
 	Place
+	Row    *Row
 	Values []value.Value // by column index
 	State  []byte        // all that a later merge needs
 	// Shows says that the row is new or that readers could tell it from before. Changed also counts ranks and hidden values.
@@ -38,8 +39,8 @@ type Published struct {
 	Finished, WasFinished bool
 	// Deadline is the next clock at which the row changes or moves with no event, or Never.
 	Deadline int64
-	// Overdue says that a deadline has passed and is still not met.
-	Overdue bool
+	// OverdueSince is when the oldest deadline that is still not met passed, or value.NoTime.
+	OverdueSince int64
 	// Unresolved says that a look-up has found nothing yet.
 	Unresolved bool
 }
@@ -176,8 +177,8 @@ func (p *Publisher) differs() bool {
 func (p *Publisher) result(v *view, state []byte, shows, changed bool) *Published {
 	place, finished := v.place(p.moment.Clock), p.moment.Clock >= v.finishesAt
 	p.out = Published{
-		Place: place, Values: v.values, State: state, Shows: shows, Changed: changed,
-		Finished: finished, WasFinished: finished, Deadline: v.next, Overdue: v.overdue, Unresolved: v.unresolved,
+		Place: place, Row: p.row, Values: v.values, State: state, Shows: shows, Changed: changed,
+		Finished: finished, WasFinished: finished, Deadline: v.next, OverdueSince: v.overdueSince, Unresolved: v.unresolved,
 	}
 	return &p.out
 }

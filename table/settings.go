@@ -8,7 +8,9 @@ type Settings struct {
 	Registry *Registry // nil without a schema_registry section
 	StateDir string
 	Sink     Sink
-	Listen   string
+	Server   Server
+	// ChangesTopic gets each flush's changed rows. It may be empty.
+	ChangesTopic string
 	// KeepRejects is how long a rejected record is kept.
 	KeepRejects time.Duration
 }
@@ -73,13 +75,29 @@ func (s Secret) Reveal() (value, file string) {
 	return *s.value, *s.file
 }
 
-// Sink says where and how the table is published.
+// Server says how the API is reached.
+type Server struct {
+	Listen string
+	Token  *Secret // nil only for a loopback address
+	TLS    *TLS    // its CertFile and KeyFile; nil for plain HTTP
+}
+
+// Sink says where and how the table is published. A location may be an s3://, s3a:// or hdfs:// address, whose path is not escaped.
 type Sink struct {
 	Location        string
 	ArchiveLocation string // empty without an archive
 	FlushEvery      time.Duration
 	Timestamps      Timestamps
+	// Metastores are host:port addresses of one Hive metastore. SQLCommand is a program and its arguments. At most one is set.
+	Metastores, SQLCommand []string
+	// Grace is how long a partition's old version outlives the moment when readers were pointed away from it.
+	Grace time.Duration
+	// SuccessAfter is how long after its period a time partition may be marked as done.
+	SuccessAfter time.Duration
 }
+
+// HasCatalog reports whether readers find the table through a metastore.
+func (s *Sink) HasCatalog() bool { return s.Metastores != nil || s.SQLCommand != nil }
 
 // Timestamps is how times are laid out in Parquet. No layout suits every engine.
 type Timestamps string

@@ -37,7 +37,7 @@ SIGTERM or Ctrl-C flushes and exits. After any other end, the next start goes on
 		if err != nil {
 			return err
 		}
-		listener, err := net.Listen("tcp", t.Settings.Listen)
+		listener, err := net.Listen("tcp", t.Settings.Server.Listen)
 		if err != nil {
 			return fmt.Errorf("cannot serve look-ups (%w); is accrue running already? If not, choose another server.listen", err)
 		}

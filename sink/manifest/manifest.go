@@ -56,15 +56,14 @@ type Group struct {
 	File   string `json:"file"`
 	Flush  string `json:"flush"` // the last that changed this entry
 	Bytes  int64  `json:"bytes"`
+	CRC32  uint32 `json:"crc32"` // IEEE, of the whole file
 	Stats
 }
 
 // Stats describe a group's rows.
 type Stats struct {
-	Rows       int64 `json:"rows"`
+	table.Tally
 	StateBytes int64 `json:"state_bytes"`
-	Open       int64 `json:"open,omitempty"`
-	Overdue    int64 `json:"overdue,omitempty"`
 	// Unresolved counts the open rows that wait for a dimension.
 	Unresolved int64 `json:"unresolved,omitempty"`
 	// Deadline is the first clock at which a row changes with no event.

@@ -70,7 +70,11 @@ func (c comparison) same(line int, what string, was, now any) bool {
 func (c comparison) compareTable() {
 	c.same(c.doc.Table.line, "the table's name", c.was.Name, c.now.Name)
 	c.same(c.doc.Timezone.line, "timezone", c.was.Zone, c.now.Zone)
-	c.same(c.doc.Sink.Timestamps.line, "sink.timestamps", c.was.Timestamps, c.now.Timestamps)
+	if layout := c.doc.Sink.Timestamps; !layout.given() && c.was.Timestamps != c.now.Timestamps {
+		c.add(c.doc.Sink.Line, "the table's files have the timestamp layout %s, which is not the default for this sink; name it with `timestamps: %[1]s` under sink", c.was.Timestamps)
+	} else {
+		c.same(layout.line, "sink.timestamps", c.was.Timestamps, c.now.Timestamps)
+	}
 	switch archive := c.doc.Retention.Archive; {
 	case c.was.ArchiveTable == "":
 	case archive == nil:

@@ -128,10 +128,6 @@ func (d *decoder) checkLength(key string, tag reflect.StructTag, node *yaml.Node
 }
 
 func (d *decoder) decodeScalar(key string, tag reflect.StructTag, node *yaml.Node, into scalar) {
-	if _, isUnsupported := into.(*unsupported); isUnsupported {
-		d.add(node.Line, "%s is %v", key, into.read(text{}))
-		return
-	}
 	if node.Kind != yaml.ScalarNode {
 		d.add(node.Line, "%s takes a single value; quote text that starts with [ or {", key)
 		return

@@ -42,6 +42,7 @@ type document struct {
 	State          stateDoc            `key:"state" doc:"Where working state is kept."`
 	Sink           sinkDoc             `key:"sink" doc:"Where and how the table is published."`
 	Server         serverDoc           `key:"server" doc:"The HTTP API and metrics."`
+	Changes        changesDoc          `key:"changes" doc:"Where changed rows are announced."`
 	Rejects        rejectsDoc          `key:"rejects" doc:"Records that could not be used."`
 	Shards         text                `key:"shards" default:"1" doc:"This version runs one shard."`
 }
@@ -115,13 +116,33 @@ func (b *builder) path(key string, path text) string {
 	case !path.given():
 		return ""
 	case isURL:
-		b.add(path.line, "%s: %s:// paths are not supported by this version; use a local path", key, scheme)
+		b.add(path.line, "%s must be a local path, not one that starts with %s://", key, scheme)
 	case path.value == "~" || strings.HasPrefix(path.value, "~/"):
 		b.add(path.line, `%s: "~" is not expanded; write ${HOME}`, key)
 	case filepath.IsAbs(path.value):
 		return filepath.Clean(path.value)
 	default:
 		return filepath.Join(b.dir, path.value)
+	}
+	return ""
+}
+
+// location resolves a path that may also be on S3 or HDFS.
+func (b *builder) location(key string, path text) string {
+	scheme, rest, isURL := strings.Cut(path.value, "://")
+	if !isURL {
+		return b.path(key, path)
+	}
+	host, _, _ := strings.Cut(rest, "/")
+	switch scheme = strings.ToLower(scheme); {
+	case strings.Contains(host, "@"):
+		b.add(path.line, "%s must not hold a login, since paths appear in logs", key)
+	case scheme == "file" && host == "":
+		return filepath.Clean(rest)
+	case scheme == "hdfs", (scheme == "s3" || scheme == "s3a") && host != "":
+		return scheme + "://" + strings.TrimRight(rest, "/")
+	default:
+		b.add(path.line, "%s must be a local path, s3://BUCKET/PATH or hdfs://NAMENODE/PATH", key)
 	}
 	return ""
 }

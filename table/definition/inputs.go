@@ -74,7 +74,7 @@ func (b *builder) buildDimensions() {
 		doc := entry.Value
 		b.table.Dimensions = append(b.table.Dimensions, table.Dimension{
 			Name: entry.Name.value,
-			Path: b.path("path", doc.Path),
+			Path: b.location("path", doc.Path),
 			Key:  doc.Key.value,
 			CIDR: doc.Match.value == "cidr",
 			Text: b.layout(doc.layoutDoc),

@@ -51,12 +51,6 @@ type secret struct{ text }
 
 func (*secret) schema() object { return object{"type": "string", "pattern": secretVariable.String()} }
 
-// unsupported is a setting that a later version will take, in whatever form.
-type unsupported struct{}
-
-func (*unsupported) read(text) error { return errors.New("not supported by this version") }
-func (*unsupported) schema() object  { return object{"not": object{}} }
-
 type flag bool
 
 func (f *flag) read(written text) error {

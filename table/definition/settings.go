@@ -2,10 +2,9 @@ package definition
 
 import (
 	"net"
-	"net/netip"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/accrue-stream/accrue/table"
 )
@@ -14,17 +13,21 @@ type stateDoc struct {
 	Dir text `key:"dir" default:"state" doc:"The folder for working state. It is rebuilt if lost."`
 }
 
-type sinkDoc struct {
-	Location   text `key:"location" default:"warehouse" doc:"The table's folder."`
-	FlushEvery span `key:"flush_every" default:"1m" doc:"How often changes are published."`
-	Timestamps text `key:"timestamps" enum:"timestamps" default:"int96_local" doc:"How times are laid out in Parquet. Fixed when the table is created."`
-
-	Metastore  unsupported `key:"metastore" doc:"Not supported by this version."`
-	SQLCommand unsupported `key:"sql_command" doc:"Not supported by this version."`
+type changesDoc struct {
+	Topic text `key:"topic" doc:"A Kafka topic that gets each flush's changed rows."`
 }
 
-type serverDoc struct {
-	Listen text `key:"listen" default:"127.0.0.1:8080" doc:"A loopback address and port."`
+func (b *builder) changesTopic(topic text) string {
+	switch {
+	case !topic.given():
+	case b.doc.Kafka == nil:
+		b.add(topic.line, "changes.topic needs a kafka section")
+	case !kafkaTopic.MatchString(topic.value):
+		b.add(topic.line, "%q cannot be a Kafka topic", topic.value)
+	case slices.ContainsFunc(b.table.Topics, func(t table.Topic) bool { return t.Name == topic.value }):
+		b.add(topic.line, "changes.topic must not be a topic that the table reads")
+	}
+	return topic.value
 }
 
 type rejectsDoc struct {
@@ -37,20 +40,18 @@ func (b *builder) buildSettings() table.Settings {
 		b.add(doc.Shards.line, "shards other than 1 are not supported by this version")
 	}
 	settings := table.Settings{
-		Kafka:    b.kafka(doc.Kafka),
-		Registry: b.registry(doc.SchemaRegistry),
-		Sink: table.Sink{
-			FlushEvery: b.positive("flush_every", doc.Sink.FlushEvery),
-			Timestamps: table.Timestamps(doc.Sink.Timestamps.value),
-		},
-		Listen:      b.listen(doc.Server.Listen),
-		KeepRejects: b.positive("rejects.keep", doc.Rejects.Keep),
+		Kafka:        b.kafka(doc.Kafka),
+		Registry:     b.registry(doc.SchemaRegistry),
+		Sink:         b.sink(&doc.Sink),
+		Server:       b.server(&doc.Server),
+		ChangesTopic: b.changesTopic(doc.Changes.Topic),
+		KeepRejects:  b.positive("rejects.keep", doc.Rejects.Keep),
 	}
 	var taken folders
-	settings.StateDir = taken.claim(b, "state.dir", doc.State.Dir)
-	settings.Sink.Location = taken.claim(b, "sink.location", doc.Sink.Location)
+	settings.StateDir = taken.claim(b, "state.dir", doc.State.Dir, b.path)
+	settings.Sink.Location = taken.claim(b, "sink.location", doc.Sink.Location, b.location)
 	if archive := doc.Retention.Archive; archive != nil {
-		settings.Sink.ArchiveLocation = taken.claim(b, "archive.location", archive.Location)
+		settings.Sink.ArchiveLocation = taken.claim(b, "archive.location", archive.Location, b.location)
 	}
 	return settings
 }
@@ -64,8 +65,8 @@ type folder struct {
 	line      int
 }
 
-func (taken *folders) claim(b *builder, key string, written text) string {
-	path := b.path(key, written)
+func (taken *folders) claim(b *builder, key string, written text, resolve func(string, text) string) string {
+	path := resolve(key, written)
 	if path == "" {
 		return ""
 	}
@@ -85,17 +86,6 @@ func (taken *folders) claim(b *builder, key string, written text) string {
 func holds(outer, inner string) bool {
 	relative, err := filepath.Rel(outer, inner)
 	return err == nil && filepath.IsLocal(relative)
-}
-
-func (b *builder) listen(address text) string {
-	host, ok := hostOf(address.value)
-	if ip, _ := netip.ParseAddr(host); !ok {
-		b.add(address.line, "listen needs a host and a port, as in 127.0.0.1:8080")
-	} else if !ip.IsLoopback() && !strings.EqualFold(host, "localhost") {
-		b.add(address.line, "listen must be a loopback address such as 127.0.0.1:8080, since the API has no login; "+
-			"to reach it from elsewhere, put a proxy in front")
-	}
-	return address.value
 }
 
 // hostOf gives the host of a host:port address.

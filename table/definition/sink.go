@@ -1,0 +1,44 @@
+package definition
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+type sinkDoc struct {
+	Line         int
+	Location     text   `key:"location" default:"warehouse" doc:"The table's folder: a local path, s3://BUCKET/PATH or hdfs://NAMENODE/PATH."`
+	FlushEvery   span   `key:"flush_every" default:"1m" doc:"How often changes are published."`
+	Timestamps   text   `key:"timestamps" enum:"timestamps" doc:"How times are laid out in Parquet. Fixed when the table is created. Default: int96_instant with a metastore or sql_command, else int96_local."`
+	Metastore    []text `key:"metastore" doc:"The Hive metastore's thrift://HOST:PORT addresses."`
+	SQLCommand   []text `key:"sql_command" doc:"In place of metastore: a program and its arguments, such as Beeline, that runs the SQL on its standard input."`
+	Grace        span   `key:"grace" default:"1h" doc:"How long a partition's old version stays for the queries that are reading it."`
+	SuccessAfter span   `key:"success_after" default:"15m" doc:"How long after its period a time partition may get _SUCCESS."`
+}
+
+func (b *builder) sink(doc *sinkDoc) table.Sink {
+	sink := table.Sink{
+		FlushEvery: b.positive("flush_every", doc.FlushEvery), Grace: b.positive("grace", doc.Grace), SuccessAfter: doc.SuccessAfter.value,
+		SQLCommand: values(doc.SQLCommand),
+	}
+	for _, entry := range doc.Metastore {
+		for uri := range strings.SplitSeq(entry.value, ",") {
+			address, isThrift := strings.CutPrefix(strings.TrimSpace(uri), "thrift://")
+			if host, ok := hostOf(address); !isThrift || !ok || host == "" || strings.ContainsAny(host, "@/ ") {
+				b.add(entry.line, "each metastore needs the form thrift://HOST:PORT, as in thrift://localhost:9083")
+			}
+			sink.Metastores = append(sink.Metastores, address)
+		}
+	}
+	if sink.Metastores != nil && sink.SQLCommand != nil {
+		b.add(doc.Line, "give metastore or sql_command, not both")
+	}
+	layout := table.Int96Local
+	if sink.HasCatalog() {
+		layout = table.Int96Instant
+	}
+	sink.Timestamps = cmp.Or(table.Timestamps(doc.Timestamps.value), layout)
+	return sink
+}
