@@ -20,7 +20,8 @@ PARSERS = {
 
 def published(location):
     """The table as DuckDB reads it, without the files' own columns."""
-    files = duckdb.connect().read_parquet(f"{location}/**/*.parquet", hive_partitioning=True, hive_types_autocast=False)
+    pattern = f"{location}/**/*.parquet".replace("'", "''")
+    files = duckdb.connect().sql(f"FROM read_parquet('{pattern}', hive_partitioning=true, hive_types_autocast=false)")
     return files.select(", ".join(f'"{name}"' for name in files.columns if not name.startswith("_")))
 
 
