@@ -20,7 +20,7 @@ type sinkDoc struct {
 
 func (b *builder) sink(doc *sinkDoc) table.Sink {
 	sink := table.Sink{
-		FlushEvery: b.positive("flush_every", doc.FlushEvery), Grace: b.positive("grace", doc.Grace), SuccessAfter: doc.SuccessAfter.value,
+		FlushEvery: b.positive("flush_every", doc.FlushEvery), Grace: b.positive("grace", doc.Grace), SuccessAfter: doc.SuccessAfter.length,
 		SQLCommand: values(doc.SQLCommand),
 	}
 	for _, entry := range doc.Metastore {
