@@ -26,7 +26,7 @@ import (
 type Options struct {
 	Log          *slog.Logger
 	Now          func() time.Time
-	OpenStore    func(location string) storage.Store
+	OpenStore    storage.Opener
 	StateFS      vfs.FS
 	BufferBytes  int
 	GroupRowsMax int
@@ -55,7 +55,7 @@ func Open(ctx context.Context, d *definition.Definition, options Options) (*Tabl
 		options.Now = time.Now
 	}
 	if options.OpenStore == nil {
-		options.OpenStore = func(location string) storage.Store { return storage.Local(location) }
+		options.OpenStore = storage.Open
 	}
 	warehouse, err := sink.Open(ctx, d.Table, d.Settings.Sink, options.OpenStore)
 	if err != nil {

@@ -36,12 +36,17 @@ type Warehouse struct {
 }
 
 // Open reads a table's newest manifest, and writes nothing. openStore gives the store of a location.
-func Open(ctx context.Context, t *table.Table, settings table.Sink, openStore func(location string) storage.Store) (*Warehouse, error) {
-	w := &Warehouse{Table: t, Settings: settings, main: openStore(settings.Location)}
-	if settings.ArchiveLocation != "" {
-		w.archive = openStore(settings.ArchiveLocation)
-	}
+func Open(ctx context.Context, t *table.Table, settings table.Sink, openStore storage.Opener) (*Warehouse, error) {
+	w := &Warehouse{Table: t, Settings: settings}
 	var err error
+	if w.main, err = openStore(ctx, settings.Location); err != nil {
+		return nil, err
+	}
+	if settings.ArchiveLocation != "" {
+		if w.archive, err = openStore(ctx, settings.ArchiveLocation); err != nil {
+			return nil, err
+		}
+	}
 	w.Log, err = manifest.Load(ctx, w.main, manifestFolder)
 	return w, err
 }

@@ -40,6 +40,20 @@ func (l Local) Create(_ context.Context, name string, content []byte) error {
 	return syncFolder(filepath.Dir(path))
 }
 
+// Copy implements Store, with a hard link.
+func (l Local) Copy(_ context.Context, from, to string) error {
+	path := l.Path(to)
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Link(l.Path(from), path); err != nil {
+		if _, missing := os.Stat(path); missing != nil {
+			return err
+		}
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
 // makeFolder syncs the parent of each folder that it makes, or a crash could lose the folder with its synced files.
 func makeFolder(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -99,6 +113,15 @@ func (l Local) List(_ context.Context, folder string) ([]string, error) {
 func (l Local) Remove(_ context.Context, name string) error {
 	if err := os.Remove(l.Path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	return nil
+}
+
+// RemoveFolder implements Store.
+func (l Local) RemoveFolder(_ context.Context, folder string) error {
+	// ENOTEMPTY is an fs.ErrExist.
+	if err := unix.Rmdir(l.Path(folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+		return &fs.PathError{Op: "rmdir", Path: l.Path(folder), Err: err}
 	}
 	return nil
 }

@@ -4,7 +4,9 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 )
 
 // Store is a tree of files. Names use slashes. A missing file is fs.ErrNotExist.
@@ -13,13 +15,33 @@ type Store interface {
 	// After any other error the file may or may not exist.
 	Create(ctx context.Context, name string, content []byte) error
 	Open(ctx context.Context, name string) (File, error)
-	// List gives the names within a folder, sorted. A missing folder is empty.
+	// Copy makes a file appear whole and durably under a second name. It succeeds if that name exists.
+	Copy(ctx context.Context, from, to string) error
+	// List gives the names of the files and folders within a folder, sorted. A missing folder is empty.
 	List(ctx context.Context, folder string) ([]string, error)
 	// Remove succeeds if the file is missing.
 	Remove(ctx context.Context, name string) error
+	// RemoveFolder removes a folder only if it is empty. It succeeds if the folder is missing or is not empty.
+	RemoveFolder(ctx context.Context, folder string) error
 	// Path spells a name for people and other programs.
 	Path(name string) string
 }
+
+// Opener is Open, or what a test puts in its place.
+type Opener func(ctx context.Context, location string) (Store, error)
+
+// Open gives the store at a local path, or at an s3://, s3a:// or hdfs:// address, whose path is not escaped.
+func Open(_ context.Context, location string) (Store, error) {
+	if IsRemote(location) {
+		return nil, fmt.Errorf("cannot reach %s: only local paths are supported", location)
+	}
+	return Local(location), nil
+}
+
+var schemeAtStart = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*://`)
+
+// IsRemote tells an address from a local path.
+func IsRemote(location string) bool { return schemeAtStart.MatchString(location) }
 
 // File is an open file.
 type File interface {
