@@ -31,8 +31,8 @@ func (e loginError) Unwrap() error { return e.error }
 
 func isRefusedLogin(err error) bool { return errors.As(err, new(loginError)) }
 
-// errNoLeader is what a partition gives during an election, or while all of its replicas are down.
-var errNoLeader = errors.New("the partition has no leader; check that its brokers are running")
+// errNoLeader is what a partition gives during an election, while its replicas are down, or just after its deletion.
+var errNoLeader = errors.New("the partition has no leader; check that its brokers are running and that the topic still exists")
 
 // codeError turns the code in a response into an error about a place, or nil.
 func codeError(place fmt.Stringer, code int16) error {
