@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/accrue-stream/accrue/sink"
@@ -27,11 +28,13 @@ type Config struct {
 	Shape    json.RawMessage
 	Previous *table.Table
 
-	Warehouse    *sink.Warehouse
-	State        *state.Store
-	Dimensions   func() table.Dimensions
-	KeepRejects  time.Duration
-	Now          func() time.Time
+	Warehouse   *sink.Warehouse
+	State       *state.Store
+	Dimensions  func() table.Dimensions
+	KeepRejects time.Duration
+	Now         func() time.Time
+	// Announce keeps each flush's changed rows in the outbox, until SendChanges has passed them on.
+	Announce     bool
 	GroupRowsMax int // zero: the default
 }
 
@@ -41,8 +44,10 @@ type Compactor struct {
 	// unfinished is a flush whose commit was tried. It may be the head already, so it is finished before any other.
 	unfinished *flush
 	// shown is the manifest that readers are pointed at, or nil if that is in doubt.
-	shown   *manifest.Manifest
-	flushes int
+	shown      *manifest.Manifest
+	shownClock atomic.Int64
+	flushes    int
+	sent       sync.Map // the outbox files that the changes topic has
 
 	// mu makes the head and the state's entries change together for a look-up.
 	mu   sync.RWMutex
@@ -61,6 +66,9 @@ func (c *Compactor) Head() *manifest.Manifest {
 	defer c.mu.RUnlock()
 	return c.head
 }
+
+// ShownClock is the clock of the last manifest that this process has pointed readers at, or value.NoTime.
+func (c *Compactor) ShownClock() int64 { return c.shownClock.Load() }
 
 // Close frees what a failed flush still holds.
 func (c *Compactor) Close() {

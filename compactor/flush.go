@@ -18,6 +18,8 @@ type Request struct {
 	Input *state.Cut
 	// Clock moves the table's clock on to at least here.
 	Clock int64
+	// Through says that the table, which has no Kafka to ask, is complete up to this time.
+	Through int64
 	// RetriedRejects says that Input came from reading the stored rejects again, so it replaces them.
 	RetriedRejects bool
 	// Replace makes Input the whole truth about some partitions. Changes from Kafka then wait for the next flush.
@@ -53,6 +55,7 @@ type flush struct {
 	next      *manifest.Manifest
 	// entries are what the state must learn once next is committed.
 	entries   []*runs.Run
+	announced []*runs.Run // the rows for the changes topic
 	forgot    bool
 	update    *state.Update
 	committed bool
@@ -98,6 +101,7 @@ func (f *flush) prepare(ctx context.Context) (err error) {
 	if f.cut = f.live; f.request.Input != nil {
 		f.cut = f.live.Then(f.request.Input)
 	}
+	f.next.Sequence++
 	f.moment = f.Compactor.moment(max(f.cut.Clock, f.request.Clock))
 	routes, err := f.route(ctx)
 	if err != nil {
@@ -116,7 +120,11 @@ func (f *flush) prepare(ctx context.Context) (err error) {
 	if err := f.writeRejects(ctx); err != nil {
 		return err
 	}
+	if err := f.writeOutbox(ctx); err != nil {
+		return err
+	}
 	next := f.next
+	next.Through = max(next.Through, f.cut.Complete, f.request.Through)
 	next.Clock, next.Offsets, next.Dimensions, next.Shape = f.moment.Clock, f.cut.Offsets, f.moment.Dimensions.Version(), f.Shape
 	next.Flush, next.PriorFlush, next.Forgot = f.id, f.head.Flush, f.forgot
 	f.update, err = f.State.Prepare(f.id, f.entries)
@@ -173,10 +181,17 @@ func (c *Compactor) finish(ctx context.Context) (err error) {
 func (c *Compactor) show(ctx context.Context) error {
 	shown := c.shown
 	c.shown = nil
+	if err := c.Warehouse.Unmark(ctx); err != nil {
+		return err
+	}
 	if err := c.Warehouse.Point(ctx, shown, c.State.ScratchDir()); err != nil {
 		return err
 	}
 	c.shown = c.head
+	c.shownClock.Store(c.head.Clock)
+	if err := c.Warehouse.MarkDone(ctx); err != nil {
+		return err
+	}
 	return c.Warehouse.Sweep(ctx)
 }
 

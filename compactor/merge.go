@@ -43,7 +43,7 @@ func (f *flush) newMerger(secondRound bool) *merger {
 
 func (m *merger) run(ctx context.Context, j *job) error {
 	m.job, m.stats, m.differs = j, manifest.Stats{Deadline: table.Never}, len(j.groups) != 1 || m.Previous != nil
-	j.entries, j.moves = m.spool.NewRun(), m.newRoutes()
+	j.entries, j.announced, j.moves = m.spool.NewRun(), m.spool.NewRun(), m.newRoutes()
 	m.content.Reset()
 	m.writer.Reset(&m.content)
 	published, err := readGroups(ctx, m.Warehouse, j.partition.Area, j.groups)
@@ -51,7 +51,7 @@ func (m *merger) run(ctx context.Context, j *job) error {
 		return err
 	}
 	incoming := runs.ReadAll(j.incoming, runs.Span{})
-	if err := errors.Join(m.join(published, incoming), published.Close(), incoming.Close(), j.entries.Seal()); err != nil || m.stats.Rows == 0 {
+	if err := errors.Join(m.join(published, incoming), published.Close(), incoming.Close(), j.entries.Seal(), j.announced.Seal()); err != nil || m.stats.Rows == 0 {
 		return err
 	}
 	j.made = &manifest.Group{Number: j.number, Flush: m.id, Stats: m.stats}
@@ -108,7 +108,7 @@ func (m *merger) mergeRow(key, was, arrived []byte) (err error) {
 	switch {
 	case inRange && arrived == nil:
 		j.result.Lost++
-		return m.forget(key)
+		return errors.Join(m.announce(key, nil), m.forget(key))
 	case replacing && arrived != nil:
 		row, err = m.publisher.Replace(key, was, arrived)
 	case m.secondRound && was == nil:
@@ -132,6 +132,16 @@ func (m *merger) mergeRow(key, was, arrived []byte) (err error) {
 		j.result.Added++
 	case row.Shows:
 		j.result.Changed++
+	}
+	switch {
+	case !row.Shows:
+	case row.Area != table.Pending:
+		err = m.announce(key, row.State)
+	case p.Area != table.Pending:
+		err = m.announce(key, nil)
+	}
+	if err != nil {
+		return err
 	}
 	if row.Area != p.Area || string(row.Folder) != p.Folder {
 		m.differs = true

@@ -19,11 +19,11 @@ type job struct {
 	// due says that the job has work. One that has none stands for a group that stays as it is.
 	due bool
 
-	made    *manifest.Group // nil if no row is left
-	entries *runs.Run
-	moves   *routes
-	result  Result
-	forgot  bool
+	made               *manifest.Group // nil if no row is left
+	entries, announced *runs.Run
+	moves              *routes
+	result             Result
+	forgot             bool
 }
 
 type size struct{ rows, bytes int }

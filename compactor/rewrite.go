@@ -62,6 +62,7 @@ func (f *flush) collect(jobs []*job, moves *routes) {
 		}
 		moves.absorb(j.moves)
 		f.entries, f.forgot = append(f.entries, j.entries), f.forgot || j.forgot
+		f.announced = append(f.announced, j.announced)
 		f.result.add(j.result)
 	}
 	if p.Groups = groups; len(groups) > 0 {

@@ -203,7 +203,7 @@ func (w *fileWorker) decode(ctx context.Context, chunk *files.Chunk) error {
 		w.origin.Position.Part = uint64(r.Index) << 32
 		switch {
 		case r.Fault != "":
-			w.decoder.Reject(&w.batch, &w.origin, r.Text, "malformed", r.Fault)
+			w.decoder.Reject(&w.batch, &w.origin, r.Text, format.CauseUnparsable, r.Fault)
 		case r.Cells != nil:
 			w.decoder.Row(&w.batch, &w.origin, r.Cells)
 		default:

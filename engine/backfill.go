@@ -65,7 +65,9 @@ func (t *Table) Backfill(ctx context.Context, request Backfill, progress func(Pr
 	if err != nil {
 		return summary, err
 	}
-	summary, err = w.backfill(ctx, request, in, progress)
+	if summary, err = w.backfill(ctx, request, in, progress); err == nil {
+		w.sendLastChanges(ctx)
+	}
 	return summary, errors.Join(err, w.close())
 }
 
@@ -157,6 +159,9 @@ func (w *writer) backfill(ctx context.Context, request Backfill, in input, progr
 		defer w.flushing.Unlock()
 	}
 	flush := compactor.Request{Input: cut, Clock: w.backfillClock(request, cut, tally.newest), RetriedRejects: request.Rejects}
+	if w.Settings.Kafka == nil && !request.Rejects {
+		flush.Through = flush.Clock
+	}
 	if request.Replace != nil {
 		summary.Result, summary.Held, err = w.replace(ctx, flush, request.Replace)
 	} else {

@@ -79,6 +79,7 @@ func (r *Runner) Run(ctx context.Context) (err error) {
 		return r.kafka.Follow(running, saved, len(saved) == 0, r.applier(running, w, len(saved) == 0))
 	})
 	group.Go(func() error { return r.keepFlushing(running, w) })
+	group.Go(func() error { w.keepSendingChanges(running); return nil })
 	group.Go(func() error { return r.serveControl(running, w) })
 	if err = group.Wait(); errors.Is(err, manifest.ErrSuperseded) {
 		return err
@@ -86,6 +87,9 @@ func (r *Runner) Run(ctx context.Context) (err error) {
 	if last := r.flush(ctx, w); last != nil && !errors.Is(err, last) {
 		return errors.Join(err, last)
 	}
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastChangesTimeout)
+	defer cancel()
+	w.sendLastChanges(stopping)
 	return err
 }
 
@@ -108,6 +112,7 @@ func (r *Runner) applier(ctx context.Context, w *writer, isNew bool) consumer.Ap
 	return func(batch *table.Batch) error {
 		err := w.apply(w.state.Live, batch)
 		first.Do(func() {
+			w.state.Live.ForgetUnread()
 			// A new table's start is stored at once: after a crash, `latest` would mean somewhere else.
 			if err == nil && isNew {
 				err = r.flush(ctx, w)

@@ -27,12 +27,14 @@ type writer struct {
 	compactor  *compactor.Compactor
 	dimensions *dimension.Source
 	metrics    *metrics
+	started    time.Time
 	// following says that this process consumes Kafka, which then alone moves the offsets.
 	following bool
 
 	flushing    sync.Mutex
 	backfilling sync.Mutex
-	filesRead   uint64 // guarded by backfilling
+	filesRead   uint64        // guarded by backfilling
+	flushed     chan struct{} // wakes the sender of changes
 	rejectLog   rate.Sometimes
 }
 
@@ -49,7 +51,7 @@ func (t *Table) claim(ctx context.Context) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{
-		Table: t, log: t.options.Log, state: store, dimensions: dimensions, metrics: newMetrics(),
+		Table: t, started: t.options.Now(), log: t.options.Log, state: store, dimensions: dimensions, metrics: newMetrics(), flushed: make(chan struct{}, 1),
 		rejectLog: rate.Sometimes{First: 3, Interval: time.Minute},
 	}
 	if err := w.start(ctx); err != nil {
@@ -79,7 +81,8 @@ func (w *writer) start(ctx context.Context) error {
 	}
 	w.compactor = compactor.New(compactor.Config{
 		Table: w.Definition.Table, Shape: shape, Previous: w.previous, Warehouse: w.warehouse, State: w.state,
-		Dimensions: w.dimensions.Current, KeepRejects: w.Settings.KeepRejects, Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
+		Dimensions: w.dimensions.Current, KeepRejects: w.Settings.KeepRejects, Announce: w.Settings.ChangesTopic != "",
+		Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
 	})
 	started := time.Now()
 	rebuilt, err := w.compactor.Recover(ctx)
@@ -108,6 +111,10 @@ func (w *writer) flush(ctx context.Context, request compactor.Request) (compacto
 	}
 	started := time.Now()
 	result, err := w.compactor.Flush(ctx, request)
+	select {
+	case w.flushed <- struct{}{}:
+	default:
+	}
 	if request.Replace == nil || err == nil {
 		w.metrics.flushed(time.Since(started), result, err)
 	}

@@ -20,7 +20,10 @@ func (w *Warehouse) Sweep(ctx context.Context) error {
 	for _, rejects := range head.Rejects {
 		named[rejects.File] = true
 	}
-	err := errors.Join(w.sweep(ctx, w.main, dataFolder, named), w.sweep(ctx, w.main, rejectFolder, named))
+	for _, changes := range head.Outbox {
+		named[changes.File] = true
+	}
+	err := errors.Join(w.sweep(ctx, w.main, dataFolder, named), w.sweep(ctx, w.main, outboxFolder, named), w.sweep(ctx, w.main, rejectFolder, named))
 	if w.archive != nil {
 		err = errors.Join(err, w.sweep(ctx, w.archive, dataFolder, named))
 	}

@@ -33,6 +33,8 @@ type Warehouse struct {
 
 	main, archive storage.Store
 	files         atomic.Uint64
+	// marked holds the folders that are known to have a success marker.
+	marked map[string]bool
 }
 
 // Open reads a table's newest manifest, and writes nothing. openStore gives the store of a location.

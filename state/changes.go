@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 
@@ -146,6 +147,13 @@ func (c *Changes) Progress() Progress {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.tracker.progress()
+}
+
+// ForgetUnread drops the offsets of partitions that no batch has named, such as those that a re-created topic no longer has.
+func (c *Changes) ForgetUnread() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.tracker.offsets, func(id partitionID, _ table.Offset) bool { return c.tracker.reading[id] == nil })
 }
 
 // Clock is the time up to which Kafka has been read.

@@ -80,7 +80,7 @@ func (s *Store) Resume(published Progress) error {
 		if err := s.getJSON(generationKey(s.lastGeneration, progressPart), &saved); err != nil {
 			return err
 		}
-		progress = published.Then(saved)
+		progress = Progress{Clock: published.Clock}.Then(saved)
 	}
 	s.Live.tracker = newTracker(progress)
 	return nil

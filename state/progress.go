@@ -13,6 +13,8 @@ type Progress struct {
 	Offsets []table.Offset `json:"offsets"`
 	// Clock is the time up to which every partition has been read, or value.NoTime.
 	Clock int64 `json:"clock"`
+	// Complete is a wall-clock time: all that Kafka held then has been read. Unlike Clock, it trusts no record's timestamp.
+	Complete int64 `json:"complete"`
 }
 
 // Lag is the number of offsets still to read, as far as is known.
@@ -32,12 +34,19 @@ type partitionID struct {
 type tracker struct {
 	offsets map[partitionID]table.Offset
 	// reading holds the partitions that this process reads. One that it only inherited must not stop the clock.
-	reading map[partitionID]int64
-	clock   int64
+	reading         map[partitionID]*reading
+	clock, complete int64
+	stale           bool // offsets were noted since those two were worked out
+}
+
+type reading struct {
+	through, complete int64
+	// goal is an offset to reach, after which the partition is complete as of goalAt.
+	goal, goalAt int64
 }
 
 func newTracker(from Progress) tracker {
-	t := tracker{offsets: map[partitionID]table.Offset{}, reading: map[partitionID]int64{}, clock: from.Clock}
+	t := tracker{offsets: map[partitionID]table.Offset{}, reading: map[partitionID]*reading{}, clock: from.Clock, complete: from.Complete}
 	for _, o := range from.Offsets {
 		t.offsets[partitionID{o.Topic, o.Partition}] = o
 	}
@@ -47,29 +56,43 @@ func newTracker(from Progress) tracker {
 func (t *tracker) note(offsets []table.Offset) {
 	for _, o := range offsets {
 		id := partitionID{o.Topic, o.Partition}
-		t.offsets[id], t.reading[id] = o, o.Through
+		r := t.reading[id]
+		if r == nil {
+			r = &reading{}
+			t.reading[id] = r
+		}
+		t.offsets[id], r.through = o, o.Through
+		if o.Next >= r.goal {
+			r.complete, r.goal, r.goalAt = max(r.complete, r.goalAt), o.Held, o.HeldAt
+		}
+		if o.Next >= o.Held {
+			r.complete = max(r.complete, o.HeldAt)
+		}
 	}
+	t.stale = t.stale || len(offsets) > 0
 }
 
 // now gives the clock, which never goes back.
 func (t *tracker) now() int64 {
-	if len(t.reading) > 0 {
-		through := table.Never
-		for _, at := range t.reading {
-			through = min(through, at)
+	if t.stale {
+		through, complete := table.Never, table.Never
+		for _, r := range t.reading {
+			through, complete = min(through, r.through), min(complete, r.complete)
 		}
-		t.clock = max(t.clock, through)
+		t.clock, t.complete, t.stale = max(t.clock, through), max(t.complete, complete), false
 	}
 	return t.clock
 }
 
 func (t *tracker) progress() Progress {
-	return Progress{Clock: t.now(), Offsets: slices.SortedFunc(maps.Values(t.offsets), func(a, b table.Offset) int {
+	clock := t.now()
+	return Progress{Clock: clock, Complete: t.complete, Offsets: slices.SortedFunc(maps.Values(t.offsets), func(a, b table.Offset) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})}
 }
 
 // Then gives the progress after later has followed p.
 func (p Progress) Then(later Progress) Progress {
-	return new(newTracker(Progress{Offsets: slices.Concat(p.Offsets, later.Offsets), Clock: max(p.Clock, later.Clock)})).progress()
+	t := newTracker(Progress{Offsets: slices.Concat(p.Offsets, later.Offsets), Clock: max(p.Clock, later.Clock), Complete: max(p.Complete, later.Complete)})
+	return t.progress()
 }

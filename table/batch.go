@@ -66,6 +66,9 @@ type Offset struct {
 	End int64 `json:"-"`
 	// Through is the instant up to which the partition has been read, or value.NoTime while that is unknown.
 	Through int64 `json:"-"`
+	// Every record that the partition held at the instant HeldAt lies before the offset Held, also behind an open transaction.
+	Held   int64 `json:"-"`
+	HeldAt int64 `json:"-"`
 }
 
 // Reject is a record that could not be used, kept whole so that it can be read again. It owns its memory.

@@ -137,7 +137,7 @@ func TestRunSurvivesKillsAndLostState(t *testing.T) {
 	p = start(t, s.dir, "run")
 	p.awaitText("/metrics", "accrue_table_rows 3000\n")
 	p.awaitText("/metrics", "accrue_state_open_rows 0\n")
-	p.awaitText("/metrics", "accrue_consumer_lag_records 0\n")
+	accrue(t, s.dir, 0, "wait", "--through", "now", "--timeout", "2m")
 	if status := p.stop(syscall.SIGTERM); status != 0 || s.table("warehouse") != want {
 		t.Fatalf("status %d, or the table differs from the one from files\n%s", status, p.log())
 	}
@@ -159,7 +159,7 @@ func TestRunServesAtOnceAndFlushesOnSIGTERM(t *testing.T) {
 	s.send(0, created(1, time.Hour), created(2, 72*time.Hour-2*time.Second), `{"order_id": 3, "create_time": "secret"}`)
 	p.awaitText("/v1/rows/1", `"current_status":"待支付"`)
 	p.awaitText("/v1/rows/2", `"is_timeout":1`)
-	p.awaitText("/metrics", `accrue_consumer_records_total{outcome="rejected"} 1`)
+	p.awaitText("/metrics", `accrue_consumer_records_total{outcome="rejected",reason="time"} 1`)
 	for path, want := range map[string]int{"/healthz": 200, "/v1/rows/9": 404, "/v1/rows/x": 400} {
 		if got := p.status(path); got != want {
 			t.Errorf("%s gave %d, want %d", path, got, want)
@@ -198,7 +198,7 @@ func TestBackfillAndRetryGoThroughTheRunningProcess(t *testing.T) {
 	s := newShop(t, "sink: {flush_every: 1h}")
 	p := start(t, s.dir, "run")
 	s.send(0, `{"order_id": 1, "create_time": "03/04/2026"}`)
-	p.awaitText("/metrics", `outcome="rejected"} 1`)
+	p.awaitText("/metrics", `outcome="rejected",reason="time"} 1`)
 	check(t, os.WriteFile(filepath.Join(s.dir, "old.jsonl"), []byte(created(2, time.Hour)), 0o600))
 	accrue(t, s.dir, 0, "backfill", workload.Topics[0]+"=old.jsonl")
 

@@ -3,7 +3,6 @@ package format
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -122,9 +121,6 @@ func TestSources(t *testing.T) {
 		{`{"system":"wallet","state":"waiting","at":"never"}`, "skipped unmatched"},
 		{`{"system":"wallet","state":"` + "\xb3\xc9\xb9\xa6" + `"}`, `rejected encoding: field "state"…`},
 	})
-	if got := r.plan.KeyFields("in"); !slices.Equal(got, []string{"trade", "id"}) {
-		t.Errorf("key fields: %q", got)
-	}
 }
 
 func TestUnmatchedValuesAreShownAndBounded(t *testing.T) {

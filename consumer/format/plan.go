@@ -30,7 +30,6 @@ type topic struct {
 	scope      record.Scope
 	tests      []test
 	milestones []milestone
-	keyFields  []string
 	cellsMax   int
 	// The slots of the $ fields.
 	kafkaKey, time, op, database, table int
@@ -74,9 +73,6 @@ func NewPlan(t *table.Table, settings *table.Registry) (*Plan, error) {
 	return p, nil
 }
 
-// KeyFields names the fields that may hold the key in a topic's records.
-func (p *Plan) KeyFields(topic string) []string { return p.topic(topic).keyFields }
-
 // topic gives a plan that matches nothing for a topic that no milestone reads.
 func (p *Plan) topic(name string) *topic {
 	if known := p.topics[name]; known != nil {
@@ -110,9 +106,6 @@ func (tp *topic) compileSource(t *table.Table, m *table.Milestone, declared *tab
 	s := source{key: tp.slot(declared.Key), time: tp.slot(declared.Time), version: unused}
 	if declared.Version != "" {
 		s.version = tp.slot(declared.Version)
-	}
-	if !slices.Contains(tp.keyFields, declared.Key) {
-		tp.keyFields = append(tp.keyFields, declared.Key)
 	}
 	for i, column := range m.Columns {
 		s.cells = append(s.cells, cell{tp.slot(declared.Fields[i]), t.Columns[column].Type})

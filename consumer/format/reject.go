@@ -27,6 +27,9 @@ const (
 	causeValue    = "value"
 )
 
+// Causes lists every cause that a reject can have.
+var Causes = []string{CauseUnparsable, causeTooLarge, causeSchema, causeEncoding, causeKey, causeTime, causeVersion, causeValue}
+
 func unparsable(format string, args ...any) *problem {
 	return &problem{CauseUnparsable, fmt.Sprintf(format, args...)}
 }

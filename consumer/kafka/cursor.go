@@ -23,14 +23,15 @@ type cursor struct {
 	stop   int64 // the offset to read up to
 
 	// The fetch that the cursor is lent to owns these.
-	next, end   int64
-	through     int64 // microseconds
-	lastStamp   int64 // the timestamp of the last batch with records, in milliseconds
-	servedAt    time.Time
-	mayLose     bool // if next is out of range, go on from the earliest offset there is
-	hasFetched  bool
-	reported    table.Offset
-	previousJob <-chan struct{} // closed once the last job with a span of this partition is done
+	next, end    int64
+	through      int64 // microseconds
+	held, heldAt int64 // the high watermark, and a time at or before which it was read
+	lastStamp    int64 // the timestamp of the last batch with records, in milliseconds
+	servedAt     time.Time
+	mayLose      bool // if next is out of range, go on from the earliest offset there is
+	hasFetched   bool
+	reported     table.Offset
+	previousJob  <-chan struct{} // closed once the last job with a span of this partition is done
 
 	replay replayed // the workers own this
 
@@ -49,7 +50,10 @@ func newCursor(p place, id topicID, next, end int64) *cursor {
 }
 
 func (c *cursor) offset() table.Offset {
-	return table.Offset{Topic: c.topic, TopicID: c.idText, Partition: c.partition, Next: c.next, End: max(c.end, c.next), Through: c.through}
+	return table.Offset{
+		Topic: c.topic, TopicID: c.idText, Partition: c.partition, Next: c.next, End: max(c.end, c.next),
+		Through: c.through, Held: c.held, HeldAt: c.heldAt,
+	}
 }
 
 // scan moves the cursor over the whole batches in a fetched partition, and passes on those that hold committed records.

@@ -157,6 +157,9 @@ func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartitio
 		return err
 	}
 	c.hasFetched, c.mayLose = true, false
+	if !r.bounded() {
+		c.held, c.heldAt = fetched.HighWatermark, sentAt.UnixMicro()
+	}
 	current := span{cursor: c}
 	err := c.scan(fetched, func(b batch, from int64) {
 		if current.add(b, from); jobs.fills(b) {
@@ -182,11 +185,11 @@ func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartitio
 
 // outOfRange finds out why the broker does not have the cursor's offset. It gives nil if it may be asked for again.
 func (r *read) outOfRange(ctx context.Context, l *layout, c *cursor) error {
-	first, err := r.client.listOffsets(ctx, l, []place{c.place}, table.StartEarliest)
+	first, err := r.client.listOffsets(ctx, l, []place{c.place}, table.StartEarliest, readCommitted)
 	if err != nil {
 		return err
 	}
-	ends, err := r.client.listOffsets(ctx, l, []place{c.place}, table.StartLatest)
+	ends, err := r.client.listOffsets(ctx, l, []place{c.place}, table.StartLatest, readCommitted)
 	if err != nil {
 		return err
 	}

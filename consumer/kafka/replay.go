@@ -81,7 +81,7 @@ func (c *Client) readToEnds(found *survey, topics []string, froms map[place]int6
 	r := &read{client: c, topics: topics, layout: found.layout, newHandler: newHandler, stopsSeenAt: found.takenAt}
 	for _, p := range found.places {
 		cursor := newCursor(p, found.topics[p.topic].id, froms[p], found.ends[p])
-		cursor.stop = found.ends[p]
+		cursor.stop, cursor.held, cursor.heldAt = found.ends[p], found.held[p], found.takenAt.UnixMicro()
 		r.cursors = append(r.cursors, cursor)
 	}
 	return r

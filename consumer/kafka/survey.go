@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	checkTimeout  = 10 * time.Second
-	readCommitted = 1 // the isolation level that ends at the last stable offset
+	checkTimeout    = 10 * time.Second
+	readUncommitted = 0 // the isolation level that ends at the high watermark
+	readCommitted   = 1 // the isolation level that ends at the last stable offset
 )
 
 // survey is the state of some topics at one moment.
@@ -25,6 +26,7 @@ type survey struct {
 	*layout
 	places      []place
 	first, ends map[place]int64 // the earliest offset there is, and the last stable one
+	held        map[place]int64 // the high watermarks
 	takenAt     time.Time
 }
 
@@ -69,10 +71,13 @@ func (c *Client) survey(ctx context.Context, topics []string) (s *survey, err er
 		}
 	}
 	// In this order, retention between the two cannot put the first offset past the end.
-	if s.first, err = c.listOffsets(ctx, s.layout, s.places, table.StartEarliest); err != nil {
+	if s.first, err = c.listOffsets(ctx, s.layout, s.places, table.StartEarliest, readCommitted); err != nil {
 		return nil, err
 	}
-	s.ends, err = c.listOffsets(ctx, s.layout, s.places, table.StartLatest)
+	if s.held, err = c.listOffsets(ctx, s.layout, s.places, table.StartLatest, readUncommitted); err != nil {
+		return nil, err
+	}
+	s.ends, err = c.listOffsets(ctx, s.layout, s.places, table.StartLatest, readCommitted)
 	return s, err
 }
 
@@ -106,7 +111,7 @@ func (c *Client) offsetsAt(ctx context.Context, s *survey, start int64) (map[pla
 	case table.StartLatest:
 		return s.ends, nil
 	}
-	offsets, err := c.listOffsets(ctx, s.layout, s.places, millisFrom(max(start, 0)))
+	offsets, err := c.listOffsets(ctx, s.layout, s.places, millisFrom(max(start, 0)), readCommitted)
 	for p, offset := range offsets {
 		if offset < 0 || offset > s.ends[p] { // no record was that late when the survey was taken
 			offsets[p] = s.ends[p]
@@ -120,7 +125,7 @@ func millisFrom(micros int64) int64 { return (micros + 999) / 1000 }
 
 // listOffsets asks the leaders for the first offset at or after a timestamp.
 // Kafka's own names for the two ends are the values of table.StartEarliest and table.StartLatest.
-func (c *Client) listOffsets(ctx context.Context, l *layout, places []place, timestampMillis int64) (map[place]int64, error) {
+func (c *Client) listOffsets(ctx context.Context, l *layout, places []place, timestampMillis int64, isolation int8) (map[place]int64, error) {
 	requests := map[string]*kmsg.ListOffsetsRequest{}
 	for _, p := range places {
 		addr := l.leader(p)
@@ -129,7 +134,7 @@ func (c *Client) listOffsets(ctx context.Context, l *layout, places []place, tim
 		}
 		if requests[addr] == nil {
 			requests[addr] = kmsg.NewPtrListOffsetsRequest()
-			requests[addr].IsolationLevel = readCommitted
+			requests[addr].IsolationLevel = isolation
 		}
 		request := requests[addr]
 		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != p.topic {

@@ -58,6 +58,9 @@ type Blocks interface {
 // Unpack gives the entries of some blocks that lie in a span.
 func Unpack(blocks Blocks, span Span) Cursor { return &unpacker{blocks: blocks, span: span} }
 
+// UnpackBlock gives the entries of one block.
+func UnpackBlock(block []byte) Cursor { return Unpack(&runBlocks{tail: block}, Span{}) }
+
 type unpacker struct {
 	blocks Blocks
 	span   Span

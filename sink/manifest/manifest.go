@@ -32,6 +32,11 @@ type Header struct {
 	Forgot  bool           `json:"forgot,omitempty"`
 	Clock   int64          `json:"clock"`
 	Offsets []table.Offset `json:"offsets,omitempty"`
+	// Through is a wall-clock time: the files have all that Kafka held then.
+	Through int64 `json:"through,omitempty"`
+	// Sequence counts the flushes. Outbox holds their changed rows until the changes topic has them.
+	Sequence uint64       `json:"sequence"`
+	Outbox   []ChangeFile `json:"outbox,omitempty"`
 	// Dimensions is the version of the dimensions that unfinished rows were last looked up in.
 	Dimensions    string `json:"dimensions,omitempty"`
 	LastPartition uint64 `json:"last_partition"`
@@ -81,6 +86,15 @@ type RejectFile struct {
 	Newest  time.Time `json:"newest"`
 }
 
+// ChangeFile is some of one flush's changed rows.
+type ChangeFile struct {
+	File     string `json:"file"`
+	Sequence uint64 `json:"sequence"`
+	Clock    int64  `json:"clock"`
+	Rows     int64  `json:"rows"`
+	CRC32    uint32 `json:"crc32"`
+}
+
 // Next gives a copy that shares its partitions. Replace a partition to change it.
 func (m *Manifest) Next() *Manifest {
 	next := *m
@@ -100,8 +114,10 @@ func (m *Manifest) Sorted() []*Partition {
 type Totals struct {
 	Rows, Pending, Archived int64
 	// Open counts the unfinished rows of every area; the rest have aged out.
-	Open       int64
-	Partitions int64
+	Open int64
+	// Overdue leaves out pending rows.
+	Overdue int64
+	Files   int64
 }
 
 // Totals adds up the groups.
@@ -113,12 +129,14 @@ func (m *Manifest) Totals() (totals Totals) {
 			rows = &totals.Pending
 		case table.Archived:
 			rows = &totals.Archived
-		default:
-			totals.Partitions++
 		}
 		for i := range p.Groups {
 			*rows += p.Groups[i].Rows
 			totals.Open += p.Groups[i].Open
+			totals.Files++
+			if p.Area != table.Pending {
+				totals.Overdue += p.Groups[i].Overdue
+			}
 		}
 	}
 	return totals

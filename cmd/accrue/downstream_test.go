@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/accrue-stream/accrue/internal/workload"
+)
+
+func (s *shop) client(options ...kgo.Opt) *kgo.Client {
+	client := must(kgo.NewClient(append(options, kgo.SeedBrokers(s.Addr()))...))(s.T)
+	s.Cleanup(client.Close)
+	return client
+}
+
+func (s *shop) markers() int {
+	return len(must(filepath.Glob(filepath.Join(s.dir, "warehouse", "dt=*", "_SUCCESS")))(s.T))
+}
+
+func TestDoneSignalsAreNeverEarly(t *testing.T) {
+	s := newShop(t, "sink: {flush_every: 1s}")
+	s.send(0, created(1, 72*time.Hour))
+	// A committed record waits behind a transaction that is still open.
+	open := s.client(kgo.TransactionalID("slow"), kgo.TransactionTimeout(5*time.Minute))
+	check(t, open.BeginTransaction())
+	check(t, open.ProduceSync(t.Context(), &kgo.Record{Topic: workload.Topics[0], Value: []byte(created(2, 0))}).FirstErr())
+	s.send(0, created(3, 72*time.Hour), created(4, 0))
+
+	// Neither does a backfill's clock say anything about Kafka.
+	check(t, os.WriteFile(filepath.Join(s.dir, "old.jsonl"), []byte(created(5, 72*time.Hour)), 0o600))
+	accrue(t, s.dir, 0, "backfill", "--now", time.Now().Format(time.RFC3339), workload.Topics[0]+"=old.jsonl")
+	accrue(t, s.dir, 0, "backfill")
+	p := start(t, s.dir, "run")
+	p.awaitText("/metrics", "accrue_table_rows 2\n")
+	if said := accrue(t, s.dir, exitFailed, "wait", "--through", "now", "--timeout", "3s"); s.markers() > 0 || !strings.Contains(said, "after 3s") {
+		t.Fatalf("%d partitions are marked; wait said %s", s.markers(), said)
+	}
+	p.stop(syscall.SIGKILL)
+
+	check(t, open.EndTransaction(t.Context(), kgo.TryAbort))
+	start(t, s.dir, "run")
+	accrue(t, s.dir, 0, "wait", "--through", "now", "--timeout", "2m")
+	if got := s.table("warehouse", "order_id"); got != "1\n3\n4\n5\n" || s.markers() != 1 {
+		t.Errorf("after wait the table has %q, and %d partitions are marked; today's must not be", got, s.markers())
+	}
+}
+
+func TestChangesOutliveAnOutageAndACrash(t *testing.T) {
+	s := newShop(t, "sink: {flush_every: 1s}\nchanges: {topic: changed}")
+	p := start(t, s.dir, "run")
+	s.send(0, created(1, 72*time.Hour-6*time.Second))
+	p.await("the missing topic to be reported", func() bool { return strings.Contains(p.log(), "cannot write to the changes topic") })
+	p.stop(syscall.SIGKILL)
+	check(t, os.RemoveAll(filepath.Join(s.dir, "state")))
+	check(t, s.CreateTopic("changed", 2, nil))
+	p = start(t, s.dir, "run")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	reader := s.client(kgo.ConsumeTopics("changed"))
+	var last uint64
+	for overdue := false; !overdue; {
+		fetches := reader.PollFetches(ctx)
+		check(t, fetches.Err())
+		for record := range fetches.RecordsAll() {
+			var change struct {
+				Sequence uint64
+				Key      string
+				Row      struct {
+					IsTimeout int `json:"is_timeout"`
+				}
+			}
+			check(t, json.Unmarshal(record.Value, &change))
+			if string(record.Key) != "1" || change.Key != "1" || change.Sequence <= last {
+				t.Fatalf("after sequence %d: %s %s", last, record.Key, record.Value)
+			}
+			last, overdue = change.Sequence, change.Row.IsTimeout == 1
+		}
+	}
+	if p.stop(syscall.SIGTERM); len(must(os.ReadDir(filepath.Join(s.dir, "warehouse/_accrue/shard-0/outbox")))(t)) > 0 {
+		t.Error("changes that were sent are still stored")
+	}
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/accrue-stream/accrue/compactor"
+	"github.com/accrue-stream/accrue/consumer/kafka"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// lastChangesTimeout keeps an outage from holding up a stop.
+const lastChangesTimeout = 10 * time.Second
+
+// change is a message of the changes topic.
+type change struct {
+	Sequence uint64       `json:"sequence"`
+	Key      string       `json:"key"`
+	State    string       `json:"state"`
+	AsOf     *time.Time   `json:"as_of,omitempty"`
+	Row      table.Fields `json:"row,omitempty"`
+}
+
+type changeProducer struct {
+	*kafka.Producer
+	table *table.Table
+	topic string
+	now   time.Time
+}
+
+func (p changeProducer) Receive(ctx context.Context, sequence uint64, key []byte, row *table.Timeline) error {
+	c := change{Sequence: sequence, Key: p.table.KeyText(key), State: "removed"}
+	if row != nil {
+		c.State, c.AsOf, c.Row = row.State, row.AsOf, row.Row
+	}
+	message, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return p.Send(ctx, p.topic, []byte(c.Key), message, p.now)
+}
+
+func (p changeProducer) Confirm(ctx context.Context) error { return p.Flush(ctx) }
+
+func (w *writer) sendChanges(ctx context.Context) error {
+	if w.Settings.ChangesTopic == "" || w.compactor.UnsentChanges() == 0 {
+		return nil
+	}
+	producer, err := kafka.NewProducer(w.Settings.Kafka)
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	return w.compactor.SendChanges(ctx, changeProducer{producer, w.Definition.Table, w.Settings.ChangesTopic, w.options.Now()})
+}
+
+// keepSendingChanges sends after each flush. A failure holds up nothing else.
+func (w *writer) keepSendingChanges(ctx context.Context) {
+	for {
+		var retry <-chan time.Time
+		if err := w.sendChanges(ctx); err != nil && ctx.Err() == nil {
+			w.log.Error("cannot write to the changes topic; the changes are kept, and will be sent", "topic", w.Settings.ChangesTopic, "cause", err)
+			retry = time.After(retryAfterMax)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.flushed:
+		case <-retry:
+		}
+	}
+}
+
+// sendLastChanges also stores that they were sent, which spares the topic from getting them again at the next start.
+func (w *writer) sendLastChanges(ctx context.Context) {
+	if len(w.compactor.Head().Outbox) == 0 {
+		return
+	}
+	err := w.sendChanges(ctx)
+	if err == nil {
+		_, err = w.flush(ctx, compactor.Request{})
+	}
+	if err != nil {
+		w.log.Warn("some changes may not have reached the changes topic; they are kept, and the next start sends them", "cause", err)
+	}
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// gauges reads a writer at each scrape.
+type gauges struct{ *writer }
+
+// periodsWatched is how many past periods have gauges of their own.
+const periodsWatched = 14
+
+// Describe promises nothing, as partitions come and go.
+func (gauges) Describe(chan<- *prometheus.Desc) {}
+
+type emit func(name, help string, v float64, labels prometheus.Labels)
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(name, help string, v float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, v)
+	}
+	// A time that is not known yet counts from the start, so that a table which never gets going still ages.
+	age := func(name, help string, instant int64) {
+		since := g.started
+		if instant != value.NoTime {
+			since = time.UnixMicro(instant)
+		}
+		gauge(name, help, g.options.Now().Sub(since).Seconds(), nil)
+	}
+	progress, head := g.state.Live.Progress(), g.compactor.Head()
+	for _, o := range progress.Offsets {
+		gauge("accrue_consumer_lag_records", "Offsets that a partition holds and that have not been read.", float64(max(0, o.End-o.Next)),
+			prometheus.Labels{"topic": o.Topic, "partition": strconv.Itoa(int(o.Partition))})
+	}
+	age("accrue_consumer_clock_delay_seconds", "How far the clock is behind the wall clock.", progress.Clock)
+	age("accrue_table_freshness_seconds", "How far the clock that readers see is behind the wall clock.", g.compactor.ShownClock())
+	totals := head.Totals()
+	var rejects int64
+	for _, file := range head.Rejects {
+		rejects += file.Records
+	}
+	for _, m := range []struct {
+		name, help string
+		v          int64
+	}{
+		{"accrue_table_rows", "Rows that readers see, as of the last flush.", totals.Rows},
+		{"accrue_table_pending_rows", "Rows that wait for their partition's milestone.", totals.Pending},
+		{"accrue_table_overdue_rows", "Rows with a deadline that has passed and is not met.", totals.Overdue},
+		{"accrue_table_files", "Published files.", totals.Files},
+		{"accrue_table_kept_rejects", "Rejected records that are kept.", rejects},
+		{"accrue_state_open_rows", "Unfinished rows, which the state holds whole.", totals.Open},
+		{"accrue_state_aged_out_rows", "Finished rows, of which the state holds only the place.", totals.Rows + totals.Pending + totals.Archived - totals.Open},
+		{"accrue_state_size_bytes", "Room that the state folder takes.", int64(g.state.DiskBytes())},
+		{"accrue_changes_unsent_rows", "Changed rows that wait to be sent to the changes topic.", g.compactor.UnsentChanges()},
+	} {
+		gauge(m.name, m.help, float64(m.v), nil)
+	}
+	gauge("accrue_flush_every_seconds", "The sink.flush_every setting.", g.Settings.Sink.FlushEvery.Seconds(), nil)
+	g.collectPeriods(head, gauge)
+}
+
+// collectPeriods labels each period by its age, 1 being the last that has ended, so that a series keeps its meaning from day to day.
+func (g gauges) collectPeriods(head *manifest.Manifest, gauge emit) {
+	t := g.Definition.Table
+	level := slices.IndexFunc(t.Partitions, func(p table.Partition) bool { return p.Grain != "" })
+	if level < 0 || head.Clock == value.NoTime {
+		return
+	}
+	rows, open := map[int64]int64{}, map[int64]int64{}
+	for _, p := range head.Partitions {
+		for i := range p.Groups {
+			rows[p.LastDay] += p.Groups[i].Rows
+			open[p.LastDay] += p.Groups[i].Open
+		}
+	}
+	grain := t.Partitions[level].Grain
+	first, last := grain.Period(t.Zone.Day(head.Clock))
+	for age := 0; age <= periodsWatched && first > 0; age++ {
+		labels := prometheus.Labels{"grain": string(grain), "age": strconv.Itoa(age)}
+		gauge("accrue_table_period_rows", "Rows in a time partition; age 0 is the clock's own period.", float64(rows[last]), labels)
+		if rows[last] > 0 {
+			gauge("accrue_table_period_finished_ratio", "The finished share of a time partition's rows.", 1-float64(open[last])/float64(rows[last]), labels)
+		}
+		first, last = grain.Period(first - 1)
+	}
+}

@@ -1,0 +1,27 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// Wait returns once readers see all that Kafka held at an instant, or when ctx ends. It gives how far they see.
+// It asks only the warehouse, so it works from any machine, and it outlasts an outage of the store.
+func (t *Table) Wait(ctx context.Context, through int64) (shown int64, err error) {
+	const pauseMax = 2 * time.Second
+	for pause := 50 * time.Millisecond; ; pause = min(pause*5/4, pauseMax) {
+		seen, failed := t.warehouse.ShownThrough(ctx)
+		if shown = max(shown, seen); shown >= through {
+			return shown, nil
+		}
+		if ctx.Err() == nil {
+			err = failed
+		}
+		select {
+		case <-ctx.Done():
+			return shown, cmp.Or(err, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}
