@@ -3,23 +3,72 @@ package sink
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
+	"time"
 
+	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/folders"
 	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/sink/metastore"
+	"github.com/accrue-stream/accrue/sink/versions"
 	"github.com/accrue-stream/accrue/table"
 )
 
 // unpartitionedFolder holds the rows of a table without partitions, as the location itself cannot be exchanged.
 const unpartitionedFolder = "rows"
 
-// TableLocation is the folder that readers are given for an area's table.
-func (w *Warehouse) TableLocation(area table.Area) string {
+// pointing is what a Warehouse needs to point readers at version folders.
+type pointing struct {
+	// Now times the grace of old versions.
+	Now      func() time.Time
+	catalog  metastore.Catalog // nil without one
+	journals map[table.Area]*versions.Journal
+}
+
+func newPointing(settings table.Sink) pointing {
+	p := pointing{Now: time.Now, journals: map[table.Area]*versions.Journal{}}
+	return p
+}
+
+// NotShownError says that the head is committed and safe, but that readers may still see an earlier one.
+type NotShownError struct{ Cause error }
+
+func (e NotShownError) Error() string {
+	return "cannot show readers the newest files: " + e.Cause.Error()
+}
+func (e NotShownError) Unwrap() error { return e.Cause }
+
+// base is the folder that an area's table starts at.
+func (w *Warehouse) base() string {
 	if len(w.Table.Partitions) == 0 {
-		return w.store(area).Path(unpartitionedFolder)
+		return unpartitionedFolder
 	}
-	return w.store(area).Path("")
+	return ""
+}
+
+// isVersioned says that an area's partitions are shown as version folders, and not as folders of links.
+func (w *Warehouse) isVersioned(area table.Area) bool {
+	return w.catalog != nil || storage.IsRemote(w.store(area).Path(""))
+}
+
+// TableLocation is the folder that holds an area's partitions. For a table without any, readers need PartitionLocation.
+func (w *Warehouse) TableLocation(area table.Area) string { return w.store(area).Path(w.base()) }
+
+// PartitionLocation is the folder that readers are given for a partition.
+func (w *Warehouse) PartitionLocation(p *manifest.Partition) string {
+	v := w.version(p)
+	if w.isVersioned(p.Area) {
+		return w.store(p.Area).Path(v.Folder)
+	}
+	return w.store(p.Area).Path(v.Partition)
+}
+
+// FileList is the path of a text file that has the full path of each of an area's current files, one to a line.
+// It is empty where readers have a catalog or plain folders.
+func (w *Warehouse) FileList(area table.Area) string {
+	if w.catalog != nil || !w.isVersioned(area) {
+		return ""
+	}
+	return w.store(area).Path(fileList)
 }
 
 // ShownAreas are the areas that readers see, each as a table.
@@ -32,56 +81,50 @@ func (w *Warehouse) ShownAreas() []table.Area {
 
 // Point shows readers the head's files. Given the manifest that they were last shown, it visits only the partitions
 // that differ; given nil, it compares every folder. It is safe to repeat. stageDir is scratch space.
-func (w *Warehouse) Point(ctx context.Context, shown *manifest.Manifest, stageDir string) (err error) {
-	lock, err := folders.Lock(w.main.Path(shardFolder + "/lock"))
-	if err != nil {
+// It fails with manifest.ErrSuperseded or a NotShownError.
+func (w *Warehouse) Point(ctx context.Context, shown *manifest.Manifest, stageDir string) error {
+	err := w.point(ctx, shown, stageDir)
+	if err == nil || errors.Is(err, manifest.ErrSuperseded) {
 		return err
 	}
-	defer func() { err = errors.Join(err, lock.Close()) }()
-	if err := w.CheckWriter(ctx); err != nil {
-		return err
+	// A writer that was superseded fails on files that its successor has removed.
+	if superseded := w.CheckWriter(ctx); errors.Is(superseded, manifest.ErrSuperseded) {
+		return superseded
 	}
-	for _, area := range w.ShownAreas() {
-		if err := w.pointArea(area, shown, stageDir); err != nil {
-			return fmt.Errorf("cannot show readers the newest files: %w", err)
-		}
-	}
-	return nil
+	return NotShownError{err}
 }
 
-func (w *Warehouse) pointArea(area table.Area, shown *manifest.Manifest, stageDir string) error {
-	head := w.Head()
-	tree := folders.Tree{
-		Root: w.TableLocation(area), Data: w.store(area).Path(dataFolder), Stage: filepath.Join(stageDir, "stage"),
-		Owns: func(file string) bool { _, ok := w.epochOf(file); return ok },
-	}
-	wanted := map[string][]string{}
-	if shown == nil {
-		existing, err := tree.Shown(len(w.Table.Partitions))
+func (w *Warehouse) point(ctx context.Context, shown *manifest.Manifest, stageDir string) error {
+	if path := w.main.Path(shardFolder + "/lock"); !storage.IsRemote(path) {
+		lock, err := folders.Lock(path)
 		if err != nil {
 			return err
 		}
-		for _, folder := range existing {
-			wanted[folder] = nil
-		}
-		shown = &manifest.Manifest{}
+		defer func() { _ = lock.Close() }() // nothing was written to it
 	}
-	for id, p := range shown.Partitions {
-		if p.Area == area && head.Partitions[id] == nil {
-			wanted[p.Folder] = nil
-		}
+	err := w.CheckWriter(ctx)
+	if err != nil {
+		return err
 	}
-	for id, p := range head.Partitions {
-		if p.Area == area && shown.Partitions[id] != p {
-			for i := range p.Groups {
-				wanted[p.Folder] = append(wanted[p.Folder], p.Groups[i].File)
-			}
+	for _, area := range w.ShownAreas() {
+		if w.isVersioned(area) {
+			err = errors.Join(err, w.pointVersions(ctx, area, shown))
+		} else {
+			err = errors.Join(err, w.pointLinks(ctx, area, shown, stageDir))
 		}
 	}
-	for folder, files := range wanted {
-		if err := tree.Point(folder, files); err != nil {
-			return err
+	return err
+}
+
+// differing gives the partitions of an area that m has and other lacks, or has in another version. Either may be nil.
+func differing(area table.Area, m, other *manifest.Manifest) (partitions []*manifest.Partition) {
+	if m == nil {
+		return nil
+	}
+	for id, p := range m.Partitions {
+		if p.Area == area && (other == nil || other.Partitions[id] != p) {
+			partitions = append(partitions, p)
 		}
 	}
-	return nil
+	return partitions
 }

@@ -31,6 +31,7 @@ type Warehouse struct {
 	Table    *table.Table
 	Settings table.Sink
 
+	pointing
 	main, archive storage.Store
 	files         atomic.Uint64
 	// marked holds the folders that are known to have a success marker.
@@ -39,7 +40,7 @@ type Warehouse struct {
 
 // Open reads a table's newest manifest, and writes nothing. openStore gives the store of a location.
 func Open(ctx context.Context, t *table.Table, settings table.Sink, openStore storage.Opener) (*Warehouse, error) {
-	w := &Warehouse{Table: t, Settings: settings}
+	w := &Warehouse{Table: t, Settings: settings, pointing: newPointing(settings)}
 	var err error
 	if w.main, err = openStore(ctx, settings.Location); err != nil {
 		return nil, err

@@ -1,0 +1,45 @@
+// Package metastore keeps a table and its partitions' locations in a Hive metastore, through Thrift or the user's
+// own SQL client. It never alters a table that is not accrue's, never deletes data, and is safe to repeat.
+package metastore
+
+import (
+	"context"
+	"errors"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Table is what a catalog is to hold. Locations are as a Store spells them.
+type Table struct {
+	Definition *table.Table
+	// Name is "database.table" or "table". ID is empty for a table that has never been published.
+	Name, ID string
+	// Location holds every partition, or every version of a table without partitions.
+	Location string
+}
+
+// Change says where partitions are. They go by their folders, such as "dt=2026-06-30", and a table
+// without partitions has one, with an empty name.
+type Change struct {
+	Locations map[string]string
+	Dropped   []string
+	// Whole says that there is no partition but those in Locations.
+	Whole bool
+	// Fence is called before each alteration, and stops it with an error.
+	Fence func(context.Context) error
+}
+
+// Catalog is a metastore. It is for one goroutine at a time.
+type Catalog interface {
+	// Check alters nothing. It gives ErrRefused if the name is taken by a table that is not this one.
+	Check(ctx context.Context, t Table) error
+	// Declare creates the table, or brings its columns up to date.
+	Declare(ctx context.Context, t Table) error
+	// Point adds, moves and drops partitions of a table that has been declared.
+	Point(ctx context.Context, t Table, change Change) error
+	// Differences alters nothing. It gives a sentence for each way in which the catalog differs from what it should hold.
+	Differences(ctx context.Context, t Table, locations map[string]string) ([]string, error)
+}
+
+// ErrRefused marks an error that trying again will not mend.
+var ErrRefused = errors.New("accrue has changed nothing in the metastore")
