@@ -33,7 +33,8 @@ class Query:
 
     def sql(self, number: int) -> str:
         # In hexadecimal, no cell can be mistaken for a null, a separator or the client's chatter.
-        cells = ", ".join(f"nvl(hex(cast(`{column}` AS string)), '-')" for column in self.columns)
+        # CAST would not do: in Hive 2.3 it makes null of a decimal with over 20 digits before the point.
+        cells = ", ".join(f"nvl(hex(concat(`{column}`, '')), '-')" for column in self.columns)
         return f"SELECT concat_ws(',', '{ROW_MARK}{number}', {cells}) FROM {self.table} WHERE {self.where};\n"
 
 
@@ -44,7 +45,7 @@ class Answers:
 
 
 def session(script: str, queries: Mapping[str, Query], zone: str = "UTC") -> Answers:
-    """Runs a script in a new Hive 2.3, then the named queries. Cells are as Hive casts them to text."""
+    """Runs a script in a new Hive 2.3, then the named queries. Cells are as Hive spells them."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "hive-site.xml").write_text(_site(folder))

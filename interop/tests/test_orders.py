@@ -65,7 +65,8 @@ def test_only_committed_records_are_counted(job):
 def test_a_running_job_looks_up_a_row(job):
     table = orders.expected(job.folder, job.first, job.since).filter(f"order_id = {int(job.looked_up['order_id'])}")
     columns = ["order_id", "user_id", "order_amount", "city_name", "current_status", "dt"]
-    assert [job.looked_up[name] for name in columns] == [str(cell) for cell in table.select(*columns).fetchone()]
+    [want] = table.select(*columns).fetchall()
+    assert [job.looked_up[name] for name in columns] == list(map(str, want))
 
 
 def test_the_table_survives_crashes_and_lost_state(job):
@@ -82,7 +83,7 @@ def test_a_replay_gives_the_same_table(job):
 
 def test_hive_reads_the_table_through_the_printed_ddl(job):
     table = published(job.location)
-    day, key = table.aggregate("quantile_disc(dt, 0.5), quantile_disc(order_id, 0.5)").fetchone()
+    [(day, key)] = table.aggregate("quantile_disc(dt, 0.5), quantile_disc(order_id, 0.5)").fetchall()
     filters = ["true", f"dt = '{day}'", f"order_id = {key}", "current_status = '已完结' AND order_amount > 100.5"]
     queries = {where: hive.Query("dwd.dwd_trade_order_lifecycle", table.columns, where) for where in filters}
     answers = hive.session(accrue.call("ddl", "-c", job.folder / "accrue.yaml", "--engine", "hive"), queries)

@@ -125,7 +125,7 @@ def test_hive_2_runs_the_ddl_twice_and_reads_the_table(tables, layout, zone):
     queries = {where: hive.Query(name, COLUMNS, where) for where in FILTERS}
     answers = hive.session(tables[layout].ddl * 2 + f"DESCRIBE {name};\n", queries, zone)
     described = [line for line in answers.printed.splitlines() if line.startswith("select\t")]
-    assert described == ["select\tint\t" + AWKWARD.replace("\\", "\\\\")]  # DESCRIBE doubles a backslash
+    assert described == ["select\tint\t" + json.dumps(AWKWARD, ensure_ascii=False)[1:-1]]  # DESCRIBE escapes as JSON
     for where, rows in answers.rows.items():
         assert_same_rows(parsed(rows, DUCKDB_TYPES), rows_where(where))
 
