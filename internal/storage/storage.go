@@ -1,10 +1,10 @@
-// Package storage keeps files that never change once they exist.
+// Package storage keeps files that never change once they exist, on a local disk, S3 or HDFS.
+// A file appears whole or not at all, only one of those who create a name succeeds, and an outage is an error.
 package storage
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 )
@@ -12,6 +12,7 @@ import (
 // Store is a tree of files. Names use slashes. A missing file is fs.ErrNotExist.
 type Store interface {
 	// Create makes a file appear whole and durably, or fails with fs.ErrExist.
+	// If an answer was lost on its way, the file that exists may be this call's own.
 	// After any other error the file may or may not exist.
 	Create(ctx context.Context, name string, content []byte) error
 	Open(ctx context.Context, name string) (File, error)
@@ -31,11 +32,15 @@ type Store interface {
 type Opener func(ctx context.Context, location string) (Store, error)
 
 // Open gives the store at a local path, or at an s3://, s3a:// or hdfs:// address, whose path is not escaped.
-func Open(_ context.Context, location string) (Store, error) {
-	if IsRemote(location) {
-		return nil, fmt.Errorf("cannot reach %s: only local paths are supported", location)
+func Open(ctx context.Context, location string) (Store, error) {
+	if !IsRemote(location) {
+		return Local(location), nil
 	}
-	return Local(location), nil
+	remote, err := OpenRemote(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return remote, nil
 }
 
 var schemeAtStart = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*://`)

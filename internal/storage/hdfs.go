@@ -1,0 +1,210 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+// draftLifeMax is the age at which a draft is taken for the remains of a crash.
+const draftLifeMax = 24 * time.Hour
+
+var errDraftLost = errors.New("another writer removed the unfinished file")
+
+func (c *cluster) create(ctx context.Context, key string, content []byte, drafts string) error {
+	return c.do(ctx, func(client *hdfs.Client) error {
+		return c.publish(ctx, client, bytes.NewReader(content), "/"+key, "/"+drafts)
+	})
+}
+
+// copy passes the bytes through this process, as HDFS has neither links nor a copy of its own.
+func (c *cluster) copy(ctx context.Context, from, to, drafts string) error {
+	return c.do(ctx, func(client *hdfs.Client) error {
+		if err := checkAbsent(client, "/"+to); err != nil {
+			return err
+		}
+		source, err := client.Open("/" + from)
+		if err != nil {
+			return err
+		}
+		defer source.Close() //nolint:errcheck // it was only read
+		return c.publish(ctx, client, source, "/"+to, "/"+drafts)
+	})
+}
+
+// publish is create-if-absent, built on a rename that overwrites. A writer makes a draft, removes all other drafts
+// for the target, sees that the target is absent, and renames. Of any two writers, the one with the later draft either
+// removes the other's, whose rename then fails, or comes after that rename and sees the target. A crash leaves no lock.
+func (c *cluster) publish(ctx context.Context, client *hdfs.Client, content io.Reader, target, drafts string) error {
+	family := fmt.Sprintf("%.16x-", sha256.Sum256([]byte(target)))
+	draft := path.Join(drafts, family+rand.Text())
+	err := c.write(client, draft, content)
+	if err == nil {
+		err = ctx.Err() // the caller may have left, and reused the content's memory
+	}
+	if err == nil {
+		err = removeRivals(client, draft, family)
+	}
+	if err == nil {
+		err = checkAbsent(client, target)
+	}
+	if err == nil {
+		err = c.makeFolder(client, path.Dir(target))
+	}
+	if err == nil {
+		err = client.Rename(draft, target)
+	}
+	if err == nil {
+		return nil
+	}
+	_ = client.Remove(draft) // a draft that stays behind is never read
+	if errors.Is(err, fs.ErrNotExist) {
+		return errDraftLost
+	}
+	return err
+}
+
+func (c *cluster) makeFolder(client *hdfs.Client, folder string) error {
+	err := client.MkdirAll(folder, 0o777&^c.umask)
+	if errors.Is(err, fs.ErrExist) { // which must not be taken to be about the target
+		return fmt.Errorf("%w: %s is a file", fs.ErrInvalid, folder)
+	}
+	return err
+}
+
+func (c *cluster) write(client *hdfs.Client, name string, content io.Reader) error {
+	defaults, err := client.ServerDefaults()
+	if err != nil {
+		return err
+	}
+	if err := c.makeFolder(client, path.Dir(name)); err != nil {
+		return err
+	}
+	file, err := client.CreateFile(name, defaults.Replication, defaults.BlockSize, 0o666&^c.umask)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); err == nil {
+		err = file.Sync() // Close alone leaves the bytes in the DataNodes' page caches
+	}
+	closeErr := file.Close()
+	// The NameNode completes a file only once a DataNode has reported its last block.
+	for pause := time.Millisecond; err == nil && hdfs.IsErrReplicating(closeErr) && pause < silenceMax; pause *= 2 {
+		time.Sleep(pause)
+		closeErr = file.Close()
+	}
+	if err != nil {
+		return err
+	}
+	return closeErr
+}
+
+// removeRivals also removes old drafts of any target. Their age is taken from the NameNode's clock.
+func removeRivals(client *hdfs.Client, draft, family string) error {
+	folder, own := path.Split(draft)
+	drafts, err := client.ReadDir(folder)
+	var now time.Time
+	for _, other := range drafts {
+		if other.Name() == own {
+			now = other.ModTime()
+		}
+	}
+	if err == nil && now.IsZero() {
+		return errDraftLost
+	}
+	for _, other := range drafts {
+		if err == nil && other.Name() != own && (strings.HasPrefix(other.Name(), family) || now.Sub(other.ModTime()) > draftLifeMax) {
+			err = except(client.Remove(folder+other.Name()), fs.ErrNotExist)
+		}
+	}
+	return err
+}
+
+func checkAbsent(client *hdfs.Client, name string) error {
+	_, err := client.Stat(name)
+	if err == nil {
+		return fs.ErrExist
+	}
+	return except(err, fs.ErrNotExist)
+}
+
+var errBeingWritten = errors.New("the file is still being written; wait until its writer closes it")
+
+func (c *cluster) get(ctx context.Context, key string, offset, _ int64) (io.ReadCloser, Entry, error) {
+	var file *hdfs.FileReader
+	err := c.do(ctx, func(client *hdfs.Client) (err error) {
+		if file, err = client.Open("/" + key); err != nil {
+			return err
+		}
+		// An empty read fetches the places of the blocks. The NameNode does not know how long an open file has grown.
+		if _, err := file.Read(nil); err != nil && err != io.EOF {
+			return err
+		}
+		size := file.Stat().Size()
+		if _, err := file.Seek(size+1, io.SeekStart); err == nil {
+			return errBeingWritten
+		}
+		_, err = file.Seek(min(offset, size), io.SeekStart)
+		return err
+	})
+	if err != nil {
+		return nil, Entry{}, err
+	}
+	return file, entryOf(file.Stat()), nil
+}
+
+func entryOf(info fs.FileInfo) Entry {
+	id := info.Sys().(*hdfs.FileStatus).GetFileId()
+	return Entry{Name: info.Name(), Folder: info.IsDir(), Size: info.Size(), Modified: info.ModTime(), Version: strconv.FormatUint(id, 10)}
+}
+
+func (c *cluster) stat(ctx context.Context, key string) (Entry, error) {
+	var info fs.FileInfo
+	err := c.do(ctx, func(client *hdfs.Client) (err error) {
+		info, err = client.Stat("/" + key)
+		return err
+	})
+	if err != nil {
+		return Entry{}, err
+	}
+	return entryOf(info), nil
+}
+
+func (c *cluster) list(ctx context.Context, key string) ([]Entry, error) {
+	var infos []fs.FileInfo
+	err := c.do(ctx, func(client *hdfs.Client) (err error) {
+		infos, err = client.ReadDir("/" + key)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(infos))
+	for i, info := range infos {
+		entries[i] = entryOf(info)
+	}
+	return entries, nil
+}
+
+func (c *cluster) remove(ctx context.Context, key string) error {
+	return c.do(ctx, func(client *hdfs.Client) error { return client.Remove("/" + key) })
+}
+
+func (c *cluster) removeFolder(ctx context.Context, key string) error {
+	if entry, err := c.stat(ctx, key); err != nil || !entry.Folder {
+		return err
+	}
+	return except(c.remove(ctx, key), syscall.ENOTEMPTY)
+}

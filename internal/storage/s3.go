@@ -1,0 +1,187 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+)
+
+// bucket is a server that speaks S3.
+type bucket struct {
+	client *s3.Client
+	name   *string
+}
+
+func newBucket(ctx context.Context, name string) (*bucket, error) {
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.DialContext, t.IdleConnTimeout = dial, silenceMax/2
+		t.DisableCompression = true // a file stored with Content-Encoding: gzip must arrive as it is stored
+	})
+	settings, err := config.LoadDefaultConfig(ctx,
+		config.WithHTTPClient(transport), config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, err
+	}
+	return &bucket{name: &name, client: s3.NewFromConfig(settings, func(o *s3.Options) {
+		// A 409 says that another request for the key is under way, which may yet fail.
+		o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict", "OperationAborted")
+		if o.BaseEndpoint != nil {
+			// Other makers' servers seldom have a host name for each bucket, or know Amazon's checksum trailers.
+			o.UsePathStyle, o.RequestChecksumCalculation = true, aws.RequestChecksumCalculationWhenRequired
+		}
+	})}, nil
+}
+
+func (b *bucket) create(ctx context.Context, key string, content []byte, _ string) error {
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: bytes.NewReader(content), IfNoneMatch: new("*")})
+	return translateS3(ctx, err)
+}
+
+func (b *bucket) copy(ctx context.Context, from, to, _ string) error {
+	// Copying again could change the ETag, which fails the queries that are reading the file.
+	if _, err := b.head(ctx, to); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	source := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(*b.name + "/" + from))
+	_, err := b.client.CopyObject(ctx, &s3.CopyObjectInput{Bucket: b.name, Key: &to, CopySource: &source})
+	return translateS3(ctx, err)
+}
+
+func (b *bucket) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, Entry, error) {
+	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))})
+	if errorCode(err) == "InvalidRange" { // an empty file has no byte 0
+		entry, err := b.head(ctx, key)
+		return http.NoBody, entry, err
+	} else if err != nil {
+		return nil, Entry{}, translateS3(ctx, err)
+	}
+	entry := Entry{Size: aws.ToInt64(out.ContentLength), Version: aws.ToString(out.ETag)}
+	var first, last int64
+	if out.ContentRange != nil {
+		_, err = fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &first, &last, &entry.Size)
+	}
+	if err != nil || first != offset || out.ContentRange == nil && out.ContentLength == nil {
+		return nil, Entry{}, errors.Join(errors.New("the server did not answer with the range of bytes that was asked for"), out.Body.Close())
+	}
+	return out.Body, entry, nil
+}
+
+func (b *bucket) head(ctx context.Context, key string) (Entry, error) {
+	out, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: b.name, Key: &key})
+	if err != nil {
+		return Entry{}, translateS3(ctx, err)
+	}
+	return Entry{Size: aws.ToInt64(out.ContentLength), Modified: aws.ToTime(out.LastModified), Version: aws.ToString(out.ETag)}, nil
+}
+
+// stat dates a folder by the newest of the first thousand files below it.
+func (b *bucket) stat(ctx context.Context, key string) (Entry, error) {
+	file, err := Entry{}, fs.ErrNotExist
+	if key != "" {
+		file, err = b.head(ctx, key)
+	}
+	// Some programs mark a folder with an empty file of its name. A refusal of HEAD has no body to say why.
+	if file.Size > 0 {
+		return file, nil
+	}
+	page, listErr := b.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: b.name, Prefix: prefixOf(key)})
+	if listErr != nil {
+		return Entry{}, translateS3(ctx, listErr)
+	} else if len(page.Contents) == 0 {
+		return file, err
+	}
+	folder := Entry{Folder: true}
+	for _, object := range page.Contents {
+		if modified := aws.ToTime(object.LastModified); modified.After(folder.Modified) {
+			folder.Modified = modified
+		}
+	}
+	return folder, nil
+}
+
+func prefixOf(folder string) *string { return new(strings.TrimPrefix(folder+"/", "/")) }
+
+func (b *bucket) list(ctx context.Context, key string) (entries []Entry, err error) {
+	prefix := prefixOf(key)
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: b.name, Prefix: prefix, Delimiter: new("/")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, translateS3(ctx, err)
+		}
+		add := func(key *string, entry Entry) {
+			// An empty name is the marker that some programs make for the folder itself.
+			name, folder := strings.CutSuffix(strings.TrimPrefix(aws.ToString(key), *prefix), "/")
+			if entry.Name, entry.Folder = name, folder; name != "" {
+				entries = append(entries, entry)
+			}
+		}
+		for _, object := range page.Contents {
+			add(object.Key, Entry{Size: aws.ToInt64(object.Size), Modified: aws.ToTime(object.LastModified), Version: aws.ToString(object.ETag)})
+		}
+		for _, folder := range page.CommonPrefixes {
+			add(folder.Prefix, Entry{})
+		}
+	}
+	return entries, nil
+}
+
+func (b *bucket) remove(ctx context.Context, key string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key})
+	return translateS3(ctx, err)
+}
+
+// removeFolder has nothing to do, as a folder goes with its last file.
+func (*bucket) removeFolder(context.Context, string) error { return nil }
+
+func errorCode(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+var s3Advice = map[string]string{
+	"NoSuchBucket":                 "create the bucket, or check its name and AWS_ENDPOINT_URL",
+	"PermanentRedirect":            "set AWS_REGION to the bucket's region",
+	"AuthorizationHeaderMalformed": "set AWS_REGION to the bucket's region",
+	"InvalidAccessKeyId":           "check AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL",
+	"SignatureDoesNotMatch":        "check AWS_SECRET_ACCESS_KEY",
+	"AccessDenied":                 "allow s3:ListBucket and s3:GetObject and, for a table, s3:PutObject and s3:DeleteObject",
+}
+
+func translateS3(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// Its message may quote what the program printed.
+		return errors.New("the profile's credential_process gave no usable credentials; run it by hand to see why")
+	}
+	switch code := errorCode(err); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case code == "NoSuchKey" || code == "NotFound":
+		return fs.ErrNotExist
+	case code == "PreconditionFailed":
+		return fs.ErrExist
+	case s3Advice[code] != "":
+		return fmt.Errorf("%v; %s", err, s3Advice[code])
+	}
+	return errors.New(err.Error())
+}
