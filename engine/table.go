@@ -16,7 +16,6 @@ import (
 	"github.com/accrue-stream/accrue/consumer/dimension"
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
-	"github.com/accrue-stream/accrue/sink/ddl"
 	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/definition"
@@ -123,25 +122,6 @@ func (t *Table) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
 	}
 	clock := t.warehouse.Head().Clock
 	return t.Table.Timeline(table.Moment{Clock: clock, Since: clock, Previous: t.previous}, key, published, nil)
-}
-
-// HiveDDL gives the statements that create the table, and its archive, with the partitions that exist now.
-func (t *Table) HiveDDL() string {
-	var statements []string
-	for _, area := range t.warehouse.ShownAreas() {
-		name, location := t.Table.Name, t.warehouse.TableLocation(area)
-		if area == table.Archived {
-			name = t.Table.Retention.ArchiveTable
-		}
-		var partitions []ddl.Partition
-		for _, p := range t.warehouse.Head().Sorted() {
-			if p.Area == area && p.Folder != "" {
-				partitions = append(partitions, ddl.Partition{Values: table.PartitionValues(p.Folder), Location: location + "/" + p.Folder})
-			}
-		}
-		statements = append(statements, ddl.Hive(t.Table, name, location, t.Settings.Sink.Timestamps, partitions))
-	}
-	return strings.Join(statements, "\n")
 }
 
 // openDimensions refuses the start if a dimension cannot be read, as the definition names it.

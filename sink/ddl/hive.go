@@ -1,11 +1,11 @@
-// Package ddl prints the statements that declare a published table to a query engine.
-// They run as printed, and running them again changes nothing.
 package ddl
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/accrue-stream/accrue/table"
 )
@@ -13,67 +13,80 @@ import (
 // partitionsPerStatement keeps each call to the metastore well within its timeout.
 const partitionsPerStatement = 100
 
-// Partition is one published partition: a value for each of the table's levels, and its folder.
-type Partition struct {
-	Values   []string
-	Location string
+// hive learns from each file how its times are laid out, as far as its version knows how.
+type hive struct{ hiveQL }
+
+func (hive) wallClockType() string { return "TIMESTAMP" }
+
+func (e hive) declare(s *Script, p *Published) (source, history string, err error) {
+	if p.Layout == table.Int64Local && p.hasTimes() {
+		s.note("Times are laid out as int64_local, which needs Hive 4. For an older Hive, build the table anew with another sink.timestamps.")
+	}
+	if p.storesInstants() {
+		s.note("Hive 2 shows these times in the zone of its JVMs, so they must all run in %s. Hive 3.1.2 and later need nothing.", p.readingZone())
+	}
+	if p.Pointing == Catalog {
+		s.noteCatalog(p)
+	} else {
+		s.declareExternal(e, p, nil)
+	}
+	return p.Name, p.Name + "_history", nil
 }
 
-// Hive gives the statements for a table called name ("database.table" or "table").
-// Locations are absolute local paths, or URIs that Hadoop knows.
-func Hive(t *table.Table, name, location string, layout table.Timestamps, partitions []Partition) string {
-	var out strings.Builder
-	if layout == table.Int64Local {
-		out.WriteString("-- Timestamps are laid out as int64_local, which needs Hive 4 or later.\n")
-	}
-	quoted := identifier(name)
-	if database, bare, ok := strings.Cut(name, "."); ok {
-		quoted = identifier(database) + "." + identifier(bare)
-		fmt.Fprintf(&out, "CREATE DATABASE IF NOT EXISTS %s;\n\n", identifier(database))
-	}
-
-	fmt.Fprintf(&out, "CREATE EXTERNAL TABLE IF NOT EXISTS %s (\n%s\n)\n", quoted, columnList(t))
+func (e hive) createTable(s *Script, p *Published, name string) {
+	t := p.Table
+	fields, declare := fieldsOf(t), func(f field) string { return declaration(f, f.typ.String()) }
+	columns := len(fields) - len(t.Partitions)
+	var clauses string
 	if t.Comment != "" {
-		fmt.Fprintf(&out, "COMMENT %s\n", literal(t.Comment))
+		clauses = "COMMENT " + literal(t.Comment) + "\n"
 	}
 	if len(t.Partitions) > 0 {
-		fmt.Fprintf(&out, "PARTITIONED BY (\n%s\n)\n", partitionList(t))
+		clauses += "PARTITIONED BY (\n" + list(fields[columns:], declare) + "\n)\n"
 	}
-	fmt.Fprintf(&out, "STORED AS PARQUET\nLOCATION %s;\n", hadoopPath(location))
+	s.add("CREATE EXTERNAL TABLE IF NOT EXISTS %s (\n%s\n)\n%sSTORED AS PARQUET\nLOCATION %s",
+		e.tableName(name), list(fields[:columns], declare), clauses, hadoopPath(p.tableLocation()))
+	s.addPartitions(p, name)
+	if p.Pointing == Folders && len(t.Partitions) > 0 {
+		s.note("A partition that has gone stays listed, with no rows, until ALTER TABLE ... DROP PARTITION.")
+	}
+}
 
-	if len(t.Partitions) > 0 {
-		for batch := range slices.Chunk(partitions, partitionsPerStatement) {
-			fmt.Fprintf(&out, "\nALTER TABLE %s ADD IF NOT EXISTS", quoted)
-			for _, p := range batch {
-				fmt.Fprintf(&out, "\n  PARTITION (%s) LOCATION %s", partitionSpec(t, p.Values), hadoopPath(p.Location))
-			}
-			out.WriteString(";\n")
+func (s *Script) addPartitions(p *Published, name string) {
+	if len(p.Table.Partitions) == 0 {
+		return
+	}
+	for batch := range slices.Chunk(p.Partitions, partitionsPerStatement) {
+		var added strings.Builder
+		for _, partition := range batch {
+			fmt.Fprintf(&added, "\n  PARTITION (%s) LOCATION %s", partitionSpec(p.Table, partition.Values), hadoopPath(partition.Location))
+		}
+		s.add("ALTER TABLE %s ADD IF NOT EXISTS%s", qualified(name, identifier), added.String())
+	}
+}
+
+// hiveQL is how Hive and Spark spell things.
+type hiveQL struct{}
+
+func (hiveQL) identifier(name string) string { return identifier(name) }
+func (hiveQL) schemaName(name string) string { return identifier(name) }
+func (hiveQL) tableName(name string) string  { return qualified(name, identifier) }
+
+// text keeps to ASCII, since a metastore on MySQL stores a view's text as Latin-1.
+func (hiveQL) text(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(literal(text))) {
+		if unit < utf8.RuneSelf {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04X`, unit)
 		}
 	}
-	return out.String()
+	return string(out)
 }
 
-func columnList(t *table.Table) string {
-	var lines []string
-	for i := range t.Columns {
-		if c := &t.Columns[i]; !c.Hidden {
-			lines = append(lines, declaration(c.Name, c.Type.String(), columnComment(t, c)))
-		}
-	}
-	return strings.Join(lines, ",\n")
-}
-
-func partitionList(t *table.Table) string {
-	lines := make([]string, len(t.Partitions))
-	for i := range t.Partitions {
-		p := &t.Partitions[i]
-		lines[i] = declaration(p.Name, "string", partitionComment(t, p))
-	}
-	return strings.Join(lines, ",\n")
-}
-
-func declaration(name, typ, comment string) string {
-	return fmt.Sprintf("  %s %s COMMENT %s", identifier(name), strings.ToUpper(typ), literal(fitComment(comment)))
+func declaration(f field, typ string) string {
+	return fmt.Sprintf("%s %s COMMENT %s", identifier(f.name), strings.ToUpper(typ), literal(f.comment))
 }
 
 func partitionSpec(t *table.Table, values []string) string {
@@ -84,13 +97,12 @@ func partitionSpec(t *table.Table, values []string) string {
 	return strings.Join(pairs, ", ")
 }
 
-// hadoopPath names the file system, since Hive's default is usually HDFS.
-// Hadoop takes the rest as it stands, so it must not be escaped as a URL is.
+// hadoopPath quotes a location as Hadoop spells it.
 func hadoopPath(location string) string {
-	if strings.HasPrefix(location, "/") {
-		location = "file://" + location
+	if rest, isS3 := strings.CutPrefix(location, "s3://"); isS3 {
+		location = "s3a://" + rest
 	}
-	return literal(location)
+	return literal(withScheme(location))
 }
 
 func identifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

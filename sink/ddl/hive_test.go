@@ -40,12 +40,23 @@ func orders(t *testing.T) *table.Table {
 	}
 }
 
+// statements gives a script without its notes.
+func statements(t *testing.T, engine string, p Published) string {
+	t.Helper()
+	script, err := For(Options{Engine: engine, TrinoCatalog: "hive"}, p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	script.Notes = nil
+	return script.String()
+}
+
 func TestHive(t *testing.T) {
-	got := Hive(orders(t), "dwd.orders", "/data/仓 库", table.Int96Local, []Partition{
+	got := statements(t, "hive", Published{Table: orders(t), Name: "dwd.orders", Location: "/data/仓 库", Partitions: []Partition{
 		{[]string{"2026-06-11", "app"}, "/data/仓 库/dt=2026-06-11/channel=app"},
 		{[]string{"2026-06-12", "a/b's"}, "/data/仓 库/dt=2026-06-12/channel=a%2Fb%27s"},
-	})
-	want := strings.ReplaceAll(`CREATE DATABASE IF NOT EXISTS "dwd";
+	}})
+	want := strings.ReplaceAll(`CREATE SCHEMA IF NOT EXISTS "dwd";
 
 CREATE EXTERNAL TABLE IF NOT EXISTS "dwd"."orders" (
   "order" BIGINT COMMENT 'Key: one row for each',
@@ -80,8 +91,8 @@ ALTER TABLE "dwd"."orders" ADD IF NOT EXISTS
 func TestUnpartitionedTableWithoutDatabaseIsOneStatement(t *testing.T) {
 	plain := orders(t)
 	plain.Partitions = nil
-	got := Hive(plain, "orders", "s3a://lake/orders", table.Int64Local, []Partition{{Location: "s3a://lake/orders"}})
-	if strings.Count(got, ";") != 1 || !strings.HasSuffix(got, "LOCATION 's3a://lake/orders';\n") || !strings.Contains(got, "needs Hive 4") {
+	got := statements(t, "hive", Published{Table: plain, Name: "orders", Location: "s3://lake/orders"})
+	if strings.Count(got, ";") != 1 || !strings.HasSuffix(got, "LOCATION 's3a://lake/orders';\n") {
 		t.Error(got)
 	}
 }
@@ -91,9 +102,9 @@ func TestPartitionsComeInBatches(t *testing.T) {
 	for i := range partitions {
 		partitions[i] = Partition{[]string{fmt.Sprint(i), "app"}, fmt.Sprint("/w/", i)}
 	}
-	got := Hive(orders(t), "orders", "/w", table.Int96Local, partitions)
-	if statements, added := strings.Count(got, "ALTER TABLE"), strings.Count(got, "PARTITION ("); statements != 3 || added != len(partitions) {
-		t.Errorf("%d statements add %d partitions", statements, added)
+	got := statements(t, "hive", Published{Table: orders(t), Name: "orders", Location: "/w", Partitions: partitions})
+	if batches, added := strings.Count(got, "ALTER TABLE"), strings.Count(got, "PARTITION ("); batches != 3 || added != len(partitions) {
+		t.Errorf("%d statements add %d partitions", batches, added)
 	}
 }
 
@@ -107,6 +118,9 @@ func TestTextStaysText(t *testing.T) {
 		if got := literal(text); got != want {
 			t.Errorf("%q gives %s, want %s", text, got, want)
 		}
+	}
+	if got := (hiveQL{}).text("已'😀"); got != `'\u5DF2\047\uD83D\uDE00'` {
+		t.Error(got)
 	}
 	if got := identifier("a`b"); got != "`a``b`" {
 		t.Error(got)

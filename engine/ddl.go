@@ -1,0 +1,40 @@
+package engine
+
+import (
+	"github.com/accrue-stream/accrue/sink/ddl"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// DDL gives the statements that let an engine read the table, and its archive, with the partitions that exist now.
+func (t *Table) DDL(options ddl.Options) (*ddl.Script, error) {
+	var tables []ddl.Published
+	for _, area := range t.warehouse.ShownAreas() {
+		tables = append(tables, t.published(area))
+	}
+	script, err := ddl.For(options, tables...)
+	if err != nil {
+		return nil, Refusal{err}
+	}
+	return script, nil
+}
+
+func (t *Table) published(area table.Area) ddl.Published {
+	published := ddl.Published{
+		Table: t.Table, Name: t.Table.Name, Layout: t.Settings.Sink.Timestamps,
+		Location: t.warehouse.TableLocation(area), FileList: t.warehouse.FileList(area),
+	}
+	if area == table.Archived {
+		published.Name = t.Table.Retention.ArchiveTable
+	}
+	if t.Settings.Sink.HasCatalog() {
+		published.Pointing = ddl.Catalog
+	} else if published.FileList != "" {
+		published.Pointing = ddl.Versions
+	}
+	for _, p := range t.warehouse.Head().Sorted() {
+		if p.Area == area {
+			published.Partitions = append(published.Partitions, ddl.Partition{Values: table.PartitionValues(p.Folder), Location: t.warehouse.PartitionLocation(p)})
+		}
+	}
+	return published
+}
