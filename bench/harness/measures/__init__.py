@@ -1,0 +1,18 @@
+"""accrue's own targets, each measured through the binary."""
+
+from collections.abc import Callable
+
+from harness.bench import Bench
+from harness.measures import flush, service, size
+from harness.measures.figure import Figure
+
+MEASURES: dict[str, Callable[[Bench], list[Figure]]] = {
+    "scale": size.scale,
+    "text-keys": size.text_keys,
+    "scattered": flush.scattered,
+    "new-keys": flush.new_keys,
+    "state": size.state,
+    "restart": service.restart,
+    "small": flush.small,
+    "idle": service.idle,
+}

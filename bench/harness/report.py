@@ -1,0 +1,83 @@
+"""The results as Markdown."""
+
+from collections.abc import Iterator
+
+from harness.bench import medians
+from harness.measures import MEASURES
+from harness.measures.figure import Figure
+from harness.results import FormatEntry, Results
+from harness.standings import Standing, by_source
+
+FORMAT_RATIO_MAX = 3
+
+
+def markdown(results: Results) -> str:
+    sources = by_source(results)
+    figures = [*_race_figures(sources), *(figure for name in MEASURES for figure in results.measures.get(name, []))]
+    parts = [
+        f"{results.orders:,} orders on {results.machine}. Each figure is the median of its runs.",
+        _table(
+            "Contestant|From|Output|Events/s:|Wall s:|CPU s:|Broker CPU s:|Peak MiB:|Time against accrue:|Runs:"
+            "|Columns agreed:",
+            [_contestant(standing, standings[0]) for standings in sources.values() for standing in standings],
+        ),
+        _table("Measure|Figure:|Must:|Goal:|Meets", [_figure(figure) for figure in figures]),
+        _table(
+            f"Input|Keys|MB:|Wall s:|CPU s:|ns a byte:|Ratio:|Ratio ≤ {FORMAT_RATIO_MAX}|ns an event:|Ratio an event:",
+            [_format(entry, results.formats[0]) for entry in results.formats],
+        ),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _table(heads: str, rows: list[list[str]]) -> str:
+    """A head that ends with a colon is aligned right."""
+    names = heads.split("|")
+    lines = [[name.rstrip(":") for name in names], ["--:" if name.endswith(":") else "---" for name in names], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+
+
+def _contestant(standing: Standing, first: Standing) -> list[str]:
+    contestant, cost = standing.contestant, standing.cost
+    return [
+        *(contestant.title, contestant.source, contestant.output),
+        *(f"{round(standing.rate, -3):,.0f}", f"{cost.wall_seconds:.2f}", f"{cost.cpu_seconds:.1f}"),
+        f"{cost.broker_cpu_seconds:.1f}" if contestant.source == "Kafka" else "",
+        f"{cost.peak_bytes / 2**20:,.0f}",
+        f"{first.rate / standing.rate:.2f}×" if first.is_accrue else "",
+        *(str(len(standing.entry.runs)), str(standing.entry.columns_agreed)),
+    ]
+
+
+def _race_figures(sources: dict[str, list[Standing]]) -> Iterator[Figure]:
+    for source, name, must, goal in (("Kafka", "accrue-kafka", 5, 10), ("files", "accrue-files", 1.25, 2)):
+        standings = sources.get(source, [])
+        if not standings or (ours := standings[0]).name != name:
+            continue
+        if best := next((standing for standing in standings if not standing.is_accrue), None):
+            title = f"From {source} to Parquet, against the fastest peer ({best.contestant.title})"
+            yield Figure(title, ours.rate / best.rate, "×", must, goal, more_is_better=True)
+        yield Figure(f"Peak memory from {source}", ours.cost.peak_bytes / 2**20, "MiB", 1024, 512)
+
+
+def _figure(figure: Figure) -> list[str]:
+    unit = figure.unit if figure.unit[0] in "×%" else f" {figure.unit}"
+    bound = "≥" if figure.more_is_better else "≤"
+    return [
+        figure.title,
+        f"{figure.value:,.{2 if figure.value < 100 else 0}f}{unit}",
+        *("" if target is None else f"{bound} {target:g}{unit}" for target in (figure.must, figure.goal)),
+        "goal" if figure.meets(figure.goal) else "must" if figure.meets(figure.must) else "**neither**",
+    ]
+
+
+def _format(entry: FormatEntry, plain: FormatEntry) -> list[str]:
+    cost = medians(entry.runs)
+    nanos, plain_nanos = 1e9 * cost.wall_seconds, 1e9 * medians(plain.runs).wall_seconds
+    ratio = nanos / entry.input_bytes / (plain_nanos / plain.input_bytes)
+    return [
+        *(entry.title, entry.keys, f"{entry.input_bytes / 1e6:,.1f}", f"{cost.wall_seconds:.2f}"),
+        *(f"{cost.cpu_seconds:.2f}", f"{nanos / entry.input_bytes:.2f}", f"{ratio:.2f}"),
+        "yes" if ratio <= FORMAT_RATIO_MAX else "**no**",
+        *(f"{nanos / entry.events:,.0f}", f"{nanos / entry.events / (plain_nanos / plain.events):.2f}"),
+    ]
