@@ -1,0 +1,102 @@
+"""An S3 server: SeaweedFS, with one bucket and one login."""
+
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import urllib3
+from minio import Minio
+from minio.error import MinioException
+
+from components.process import CACHE, LOOPBACK, free_ports, run, service
+
+VERSION = "4.18"
+BUCKET = "warehouse"
+ACCESS_KEY, SECRET_KEY = "interop", "interop-secret"
+
+
+def program() -> Path:
+    prefix = CACHE / f"seaweedfs-{VERSION}"
+    if not (prefix / "bin" / "weed").exists():
+        run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", f"seaweedfs={VERSION}"])
+    return prefix / "bin" / "weed"
+
+
+class Server:
+    """`environment` is what a client needs, and `root` the bucket's address. Stopping keeps the data and the ports."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._running = folder, ExitStack()
+        parts = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+        self._ports = dict(zip(parts, free_ports(len(parts)), strict=True))
+        self.endpoint = f"http://{LOOPBACK}:{self._ports['-s3.port']}"
+        self.root = f"s3://{BUCKET}"
+        self.environment = {
+            "AWS_ENDPOINT_URL_S3": self.endpoint,
+            "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+            "AWS_SESSION_TOKEN": "",
+            "AWS_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        }
+        self._client = Minio(
+            self.endpoint.removeprefix("http://"),
+            ACCESS_KEY,
+            SECRET_KEY,
+            secure=False,
+            region="us-east-1",
+            http_client=urllib3.PoolManager(retries=False, timeout=30),
+        )
+        login = {"name": "interop", "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]}
+        (folder / "logins.json").write_text(json.dumps({"identities": [login | {"actions": ["Admin"]}]}))
+
+    def start(self) -> None:
+        command: list[str | Path] = [
+            *(program(), "server", f"-dir={self._folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
+            *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024"),
+            *("-volume.max=32", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0"),
+            *("-s3", f"-s3.config={self._folder / 'logins.json'}", "-s3.port.iceberg=0"),
+            *(f"{flag}={port}" for flag, port in self._ports.items()),
+        ]
+        self._service = self._running.enter_context(service(command, self._folder / "seaweedfs.log"))
+        self._service.wait_until("SeaweedFS takes files", self._takes_files)
+
+    def stop(self) -> None:
+        """Kills the server, as kill -9 does."""
+        self._running.close()
+
+    def put(self, key: str, content: bytes) -> None:
+        self._client.put_object(BUCKET, key, io.BytesIO(content), len(content))
+
+    def get(self, key: str) -> bytes:
+        return self._client.get_object(BUCKET, key).read()
+
+    def keys(self, prefix: str) -> list[str]:
+        """All the keys that start with a prefix."""
+        return [str(found.object_name) for found in self._client.list_objects(BUCKET, prefix, recursive=True)]
+
+    def _takes_files(self) -> bool:
+        try:
+            if not self._client.bucket_exists(BUCKET):
+                self._client.make_bucket(BUCKET)
+            self.put("_ready", b"ready")
+            self._client.remove_object(BUCKET, "_ready")
+        except (MinioException, urllib3.exceptions.HTTPError):
+            return False
+        return True
+
+
+@contextmanager
+def server(folder: Path) -> Iterator[Server]:
+    """Runs a server with its data in an empty folder."""
+    started = Server(folder)
+    try:
+        started.start()
+        yield started
+    finally:
+        started.stop()
