@@ -55,7 +55,7 @@ func parseInput(t *table.Table, arg string) ([]Input, error) {
 	}
 	var inputs []Input
 	for _, name := range slices.DeleteFunc(names, files.Hidden) {
-		path := filepath.Join(arg, name)
+		path := files.Join(arg, name)
 		topic := topicOfPath(t, path)
 		if topic == "" {
 			return nil, errNoTopic(t, path)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/consumer/format"
-	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -33,12 +32,8 @@ var errEnough = errors.New("the sample is large enough")
 func (t *Table) Check(ctx context.Context, inputs []consumer.Input, perTopic int) (Report, error) {
 	head := t.warehouse.Head()
 	report := Report{Exists: head.TableID != "", Rows: head.Totals().Rows, Recomputes: t.change.Recompute}
-	for _, folder := range []string{t.Settings.StateDir, t.Settings.Sink.Location, t.Settings.Sink.ArchiveLocation} {
-		if folder != "" {
-			if err := storage.Local(folder).CheckWritable(); err != nil {
-				return report, err
-			}
-		}
+	if err := t.checkFolders(ctx); err != nil {
+		return report, err
 	}
 	dimensions, err := t.openDimensions()
 	if err != nil {

@@ -95,17 +95,6 @@ func (t *Table) adopt(ctx context.Context, head *manifest.Manifest) error {
 	return nil
 }
 
-func (t *Table) refuseChange(cause error) error {
-	var command []string
-	for _, location := range []string{t.Settings.Sink.Location, t.Settings.Sink.ArchiveLocation} {
-		if location != "" {
-			command = append(command, fmt.Sprintf("mv %s %s", ShellQuote(location), ShellQuote(location+".old")))
-		}
-	}
-	return Refuse("%w\nNothing was changed. Undo the edit, or build the table anew from its topics (add the paths of any history files):\n  %s && accrue backfill",
-		cause, strings.Join(command, " && "))
-}
-
 // ShellQuote spells text as one word of a command that is shown to the user.
 func ShellQuote(text string) string {
 	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./") == "" {

@@ -44,6 +44,9 @@ func (t *Table) claim(ctx context.Context) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.probeStores(ctx); err != nil {
+		return nil, err
+	}
 	store, err := state.Open(state.Options{
 		Table: t.Table, Dir: t.Settings.StateDir, Log: t.options.Log, FS: t.options.StateFS, BufferBytes: t.options.BufferBytes,
 	})

@@ -3,12 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/accrue-stream/accrue/consumer"
+	"github.com/accrue-stream/accrue/consumer/files"
 	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/table"
 )
@@ -78,7 +78,7 @@ func backfillRequest(cmd *cobra.Command, t *table.Table, args []string) (request
 func parseInputs(t *table.Table, args []string) ([]consumer.Input, error) {
 	inputs, err := consumer.ParseInputs(t, args)
 	for i := 0; i < len(inputs) && err == nil; i++ {
-		inputs[i].Path, err = filepath.Abs(inputs[i].Path)
+		inputs[i].Path, err = files.Absolute(inputs[i].Path)
 	}
 	if err != nil {
 		return nil, engine.Refuse("%w", err)

@@ -1,6 +1,7 @@
 package dimension
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -68,7 +69,7 @@ func fingerprint(to io.Writer, s stored, now time.Time) error {
 			_, _ = fmt.Fprintln(to, file.Modified.UnixNano())
 			continue
 		}
-		handle, err := files.Open(file.Path)
+		handle, err := files.Open(context.Background(), file.Path)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package dimension
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/accrue-stream/accrue/consumer/files"
 	"github.com/accrue-stream/accrue/table/value"
@@ -17,6 +21,8 @@ const (
 	datePlaceholder = "{date}"
 	// abandonedAfter is the age at which a job's staging folder is taken for the remains of a failed one.
 	abandonedAfter = time.Hour
+	// listingsAtOnce keeps years of snapshots on a remote store from holding up each flush.
+	listingsAtOnce = 16
 )
 
 // stored is the files of one snapshot, or of a dimension that has no snapshots.
@@ -40,13 +46,25 @@ func list(pattern string, now time.Time) (listing, error) {
 	}
 	found := listing{unready: map[string]error{}}
 	reason := fmt.Errorf("nothing matches %s, where %s is a day such as 2026-06-11", pattern, datePlaceholder)
-	for _, s := range candidates {
-		content, err := files.List(s.path)
-		if errors.Is(err, fs.ErrNotExist) {
+	contents, errs := make([]files.Listing, len(candidates)), make([]error, len(candidates))
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(listingsAtOnce)
+	for i := 0; i < len(candidates) && failed.Err() == nil; i++ {
+		group.Go(func() error {
+			if contents[i], errs[i] = files.List(candidates[i].path); errors.Is(errs[i], fs.ErrNotExist) {
+				return nil
+			}
+			return errs[i]
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return listing{}, err
+	}
+	for i, s := range candidates {
+		content, err := contents[i], errs[i]
+		if err != nil {
 			reason = err
 			continue
-		} else if err != nil {
-			return listing{}, err
 		}
 		if err := checkReady(s.path, content, now); err != nil {
 			found.unready[s.path], reason = err, err
@@ -69,7 +87,7 @@ func expand(pattern string) ([]stored, error) {
 	}
 	folder, prefix := filepath.Split(before)
 	suffix, _, _ := strings.Cut(after, string(filepath.Separator))
-	names, err := files.Names(filepath.Clean(folder))
+	names, err := files.Names(cmp.Or(folder, "."))
 	var candidates []stored
 	for _, name := range names {
 		date := strings.TrimPrefix(name, prefix)
@@ -112,6 +130,9 @@ func (s stored) equal(other stored) bool {
 // checkUnchanged gives errChanged if the files are no longer as they were listed.
 func (s stored) checkUnchanged() error {
 	content, err := files.List(s.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if err != nil || !s.equal(stored{path: s.path, files: content.Files}) {
 		return fmt.Errorf("%s: %w", s.path, errChanged)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/accrue-stream/accrue/internal/storage"
 )
 
 // File is a file to read, with the fields that its folders give it.
@@ -37,12 +39,15 @@ func List(path string) (Listing, error) {
 }
 
 func (l *Listing) add(path string) error {
+	if storage.IsRemote(path) {
+		return l.addRemote(path)
+	}
 	entry, err := Stat(path)
 	if err != nil {
 		return err
 	}
 	if !entry.Folder {
-		l.Files = append(l.Files, File{entry, folderFields(filepath.Dir(path))})
+		l.addFile(entry)
 		return nil
 	}
 	names, err := Names(path)
@@ -57,6 +62,38 @@ func (l *Listing) add(path string) error {
 		}
 	}
 	return nil
+}
+
+// addRemote spends one request on a folder, however many files it holds.
+func (l *Listing) addRemote(path string) error {
+	children, err := remoteEntries(path)
+	if err != nil {
+		return err
+	}
+	if len(children) == 0 {
+		entry, err := Stat(path)
+		if err == nil && !entry.Folder {
+			l.addFile(entry)
+		}
+		return err
+	}
+	for _, child := range children {
+		switch childPath := Join(path, child.Name); {
+		case Hidden(child.Name):
+			l.Hidden = append(l.Hidden, childPath)
+		case !child.Folder:
+			l.addFile(remoteEntry(childPath, child))
+		default:
+			if err := l.addRemote(childPath); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Listing) addFile(entry Entry) {
+	l.Files = append(l.Files, File{entry, folderFields(filepath.Dir(entry.Path))})
 }
 
 // folderFields reads the name=value parts of a path. Of two with one name, the inner one counts.

@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -59,10 +60,10 @@ type openFile struct {
 	reported int64
 }
 
-func (f *openFile) cut(c *Chunk) (last bool, err error) {
+func (f *openFile) cut(ctx context.Context, c *Chunk) (last bool, err error) {
 	c.Input, c.Header, c.parser, c.Unterminated, c.Partial = f.index, nil, nil, false, false
 	if f.handle == nil {
-		if f.cutter, err = f.open(); err != nil {
+		if f.cutter, err = f.open(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -91,8 +92,8 @@ func (f *openFile) Read(p []byte) (int, error) {
 }
 
 // open gives a nil cutter for a file with no records.
-func (f *openFile) open() (_ cutter, err error) {
-	if f.handle, err = Open(f.Path); err != nil {
+func (f *openFile) open(ctx context.Context) (_ cutter, err error) {
+	if f.handle, err = Open(ctx, f.Path); err != nil {
 		return nil, errors.Unwrap(err) // the caller names the file
 	}
 	f.closers = append(f.closers, f.handle)

@@ -128,7 +128,7 @@ func (q *queue) serve(ctx context.Context, work func(*Chunk) error) error {
 		if file == nil {
 			return nil
 		}
-		last, err := file.cut(&chunk)
+		last, err := file.cut(ctx, &chunk)
 		q.giveBack(file, last || err != nil)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)

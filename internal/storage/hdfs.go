@@ -184,8 +184,11 @@ func (c *cluster) stat(ctx context.Context, key string) (Entry, error) {
 
 func (c *cluster) list(ctx context.Context, key string) ([]Entry, error) {
 	var infos []fs.FileInfo
-	err := c.do(ctx, func(client *hdfs.Client) (err error) {
-		infos, err = client.ReadDir("/" + key)
+	err := c.do(ctx, func(client *hdfs.Client) error {
+		folder, err := client.Open("/" + key)
+		if err == nil && folder.Stat().IsDir() {
+			infos, err = folder.Readdir(0)
+		}
 		return err
 	})
 	if err != nil {

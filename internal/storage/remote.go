@@ -107,7 +107,7 @@ func (r *Remote) Stat(ctx context.Context, name string) (Entry, error) {
 	return entry, r.explain("read", name, err)
 }
 
-// Entries describes what List names.
+// Entries describes what List names. A file holds nothing.
 func (r *Remote) Entries(ctx context.Context, folder string) ([]Entry, error) {
 	entries, err := r.server.list(ctx, r.key(folder))
 	if err != nil {
