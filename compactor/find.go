@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/sink/manifest"
@@ -23,36 +24,48 @@ func locate(m *manifest.Manifest, entry state.Entry) (*manifest.Partition, *mani
 
 // Find gives a row as of the last record read, or nil.
 func (c *Compactor) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
+	stored, err := c.Fetch(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return c.Table.NewTracker().Track(key, stored)
+}
+
+// Fetch gives all that is stored of a row, as of the last record read.
+// A file is read without the lock, so that a slow store holds up neither a flush nor other look-ups.
+func (c *Compactor) Fetch(ctx context.Context, key []byte) (table.Stored, error) {
+	for {
+		stored, entry, head, err := c.fetchHeld(key)
+		if err != nil || !stored.AgedOut {
+			return stored, err
+		}
+		p, group, err := locate(head, entry)
+		if err != nil {
+			return stored, err
+		}
+		// A flush may have replaced the file meanwhile.
+		if stored.State, err = findInGroup(ctx, c.Warehouse, p.Area, group, key); !errors.Is(err, fs.ErrNotExist) || c.Head() == head {
+			return stored, err
+		}
+	}
+}
+
+// fetchHeld gives what the state holds of a row, and the manifest that its entry belongs to.
+func (c *Compactor) fetchHeld(key []byte) (stored table.Stored, entry state.Entry, head *manifest.Manifest, err error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	// The clock is read first, so that the row holds every record up to it.
-	moment := c.moment(c.State.Live.Clock())
-	changes, err := c.State.Live.Of(key)
-	if err != nil {
-		return nil, err
+	stored.Moment = c.moment(c.State.Live.Clock())
+	if stored.Changes, err = c.State.Live.Of(key); err != nil {
+		return stored, entry, nil, err
 	}
-	published, err := c.findPublished(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return c.Table.Timeline(moment, key, published, changes)
-}
-
-func (c *Compactor) findPublished(ctx context.Context, key []byte) ([]byte, error) {
 	rows, err := c.State.Rows()
 	if err != nil {
-		return nil, err
+		return stored, entry, nil, err
 	}
 	entry, found, err := rows.Find(key)
-	open := bytes.Clone(entry.Open)
-	if err = errors.Join(err, rows.Close()); err != nil || !found || len(open) > 0 {
-		return open, err
-	}
-	p, group, err := locate(c.head, entry)
-	if err != nil {
-		return nil, err
-	}
-	return findInGroup(ctx, c.Warehouse, p.Area, group, key)
+	stored.State, stored.AgedOut = bytes.Clone(entry.Open), found && len(entry.Open) == 0
+	return stored, entry, c.head, errors.Join(err, rows.Close())
 }
 
 // Search gives a row's published state from the files alone, or nil. It opens each file whose keys span the key.

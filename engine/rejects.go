@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"hash/maphash"
 	"slices"
 
@@ -10,14 +9,6 @@ import (
 	"github.com/accrue-stream/accrue/consumer/format"
 	"github.com/accrue-stream/accrue/table"
 )
-
-// Place says where a rejected record came from.
-func Place(reject *table.Reject) string {
-	if _, offset, partition, ok := reject.Position.Kafka(); ok {
-		return fmt.Sprintf("%s/%d offset %d", reject.Topic, partition, offset)
-	}
-	return fmt.Sprintf("%s:%d", reject.File, reject.Position.Offset)
-}
 
 // Rejects calls each with the published rejects, oldest first. One that a replay stored again comes once.
 func (t *Table) Rejects(ctx context.Context, each func(*table.Reject) error) error {

@@ -182,7 +182,7 @@ func (w *world) checkPublished() {
 	}
 	w.must(t.Rejects(w.Context(), func(r *table.Reject) error {
 		if !broken[int64(r.Position.Offset)] {
-			return fmt.Errorf("unexpected reject %s: %s", Place(r), r.Reason)
+			return fmt.Errorf("unexpected reject %s: %s", r.Place(), r.Reason)
 		}
 		delete(broken, int64(r.Position.Offset))
 		return nil

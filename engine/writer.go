@@ -47,6 +47,10 @@ func (t *Table) claim(ctx context.Context) (*writer, error) {
 	if err := t.probeStores(ctx); err != nil {
 		return nil, err
 	}
+	// A metastore that is down does not stop the start: its table is checked again before anything is altered.
+	if err := t.checkCatalog(ctx); errors.As(err, new(Refusal)) {
+		return nil, err
+	}
 	store, err := state.Open(state.Options{
 		Table: t.Table, Dir: t.Settings.StateDir, Log: t.options.Log, FS: t.options.StateFS, BufferBytes: t.options.BufferBytes,
 	})
@@ -89,7 +93,7 @@ func (w *writer) start(ctx context.Context) error {
 	})
 	started := time.Now()
 	rebuilt, err := w.compactor.Recover(ctx)
-	if rebuilt && err == nil {
+	if err = w.unlessNotShown(err); rebuilt && err == nil {
 		w.log.Info("rebuilt the state from the published files", "took", time.Since(started).Round(time.Millisecond))
 	}
 	if err == nil && w.change.Any {
@@ -97,7 +101,7 @@ func (w *writer) start(ctx context.Context) error {
 		w.log.Info("the definition has changed; bringing the table up to date")
 		_, err = w.flush(ctx, compactor.Request{})
 	}
-	return err
+	return w.unlessNotShown(err)
 }
 
 func (w *writer) close() error {
@@ -129,7 +133,7 @@ func (w *writer) flushWaiting(ctx context.Context) (err error) {
 	if w.following || w.state.Live.Unflushed() {
 		_, err = w.flush(ctx, compactor.Request{})
 	}
-	return err
+	return w.unlessNotShown(err)
 }
 
 // apply is the one way in for every batch.
@@ -146,7 +150,7 @@ func (w *writer) apply(changes *state.Changes, batch *table.Batch) error {
 	if w.following && len(batch.Rejects) > 0 {
 		// The reason may quote a value, which may be personal, so the log gets only the cause.
 		w.rejectLog.Do(func() {
-			w.log.Warn("records were rejected and kept; see `accrue rejects list`", "first", Place(&batch.Rejects[0]), "cause", batch.Rejects[0].Cause)
+			w.log.Warn("records were rejected and kept; see `accrue rejects list`", "first", batch.Rejects[0].Place(), "cause", batch.Rejects[0].Cause)
 		})
 	}
 	return nil

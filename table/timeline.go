@@ -1,11 +1,9 @@
 package table
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,9 +18,13 @@ type Timeline struct {
 	Key string `json:"key"`
 	// State is "open", "finished", or "pending" for a row that waits for its partition's milestone.
 	State    string `json:"state"`
-	Archived bool   `json:"archived,omitempty"`
-	Row      Fields `json:"row"`
-	Steps    []Step `json:"timeline"`
+	Archived bool   `json:"archived"`
+	// AgedOut says that the row is held only in the published files.
+	AgedOut      bool       `json:"aged_out"`
+	Row          Fields     `json:"row"`
+	Steps        []Step     `json:"timeline"`
+	NextDeadline *Deadline  `json:"next_deadline"`
+	OverdueSince *time.Time `json:"overdue_since"`
 	// AsOf is the clock that the row's flags were worked out at.
 	AsOf *time.Time `json:"as_of"`
 }
@@ -32,31 +34,79 @@ type Step struct {
 	Milestone string     `json:"milestone"`
 	Status    string     `json:"status"`
 	Time      *time.Time `json:"time"`
+	// Seconds is the time until the next milestone that is reached, or for the current step until the clock.
+	Seconds *int64 `json:"seconds"`
+	// Current marks the furthest milestone of a row that is not finished.
+	Current bool `json:"current"`
 }
 
-// Timeline merges changes into a published state. It gives nil if there is neither, or the row is past retention.
-func (t *Table) Timeline(moment Moment, key, state, changes []byte) (*Timeline, error) {
-	if len(state) == 0 && len(changes) == 0 {
-		return nil, nil
+// Deadline is the last second at which one of some milestones is on time.
+type Deadline struct {
+	Column     string    `json:"column"`
+	Due        time.Time `json:"due"`
+	Milestones []string  `json:"milestones"`
+}
+
+// Status is the label of the furthest milestone that is reached.
+func (l *Timeline) Status() (status string) {
+	for i := range l.Steps {
+		if l.Steps[i].Time != nil {
+			status = l.Steps[i].Status
+		}
 	}
-	p := t.NewPublisher(moment)
-	row, err := p.Publish(key, state, changes)
-	if err != nil || row.Area == Expired {
-		return nil, err
+	return status
+}
+
+// AppendJSON gives what encoding/json does, without its cost.
+func (l *Timeline) AppendJSON(b []byte) []byte {
+	b = appendJSONString(append(b, `{"key":`...), l.Key)
+	b = appendJSONString(append(b, `,"state":`...), l.State)
+	b = strconv.AppendBool(append(b, `,"archived":`...), l.Archived)
+	b = strconv.AppendBool(append(b, `,"aged_out":`...), l.AgedOut)
+	b = append(l.Row.appendJSON(append(b, `,"row":`...)), `,"timeline":[`...)
+	for i := range l.Steps {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = l.Steps[i].appendJSON(b)
 	}
-	timeline := &Timeline{
-		Key: t.KeyText(key), State: "open", Archived: row.Area == Archived, Row: t.fields(row), AsOf: t.LocalTime(moment.Clock),
+	b = l.NextDeadline.appendJSON(append(b, `],"next_deadline":`...))
+	b = appendJSONTime(append(b, `,"overdue_since":`...), l.OverdueSince)
+	return append(appendJSONTime(append(b, `,"as_of":`...), l.AsOf), '}')
+}
+
+func (s *Step) appendJSON(b []byte) []byte {
+	b = appendJSONString(append(b, `{"milestone":`...), s.Milestone)
+	b = appendJSONString(append(b, `,"status":`...), s.Status)
+	b = append(appendJSONTime(append(b, `,"time":`...), s.Time), `,"seconds":`...)
+	if s.Seconds == nil {
+		b = append(b, "null"...)
+	} else {
+		b = strconv.AppendInt(b, *s.Seconds, 10)
 	}
-	if row.Area == Pending {
-		timeline.State = "pending"
-	} else if row.Finished {
-		timeline.State = "finished"
+	return append(strconv.AppendBool(append(b, `,"current":`...), s.Current), '}')
+}
+
+func (d *Deadline) appendJSON(b []byte) []byte {
+	if d == nil {
+		return append(b, "null"...)
 	}
-	for i := range t.Milestones {
-		m := &t.Milestones[i]
-		timeline.Steps = append(timeline.Steps, Step{Milestone: m.Name, Status: m.Status, Time: t.LocalTime(p.row.Time(i))})
+	b = appendJSONString(append(b, `{"column":`...), d.Column)
+	b = append(appendJSONTime(append(b, `,"due":`...), &d.Due), `,"milestones":[`...)
+	for i, name := range d.Milestones {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendJSONString(b, name)
 	}
-	return timeline, nil
+	return append(b, "]}"...)
+}
+
+func appendJSONTime(b []byte, at *time.Time) []byte {
+	if at == nil {
+		return append(b, "null"...)
+	}
+	return append(at.AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
 }
 
 // LocalTime gives an instant in the table's zone, or nil for no time.
@@ -64,8 +114,12 @@ func (t *Table) LocalTime(instant int64) *time.Time {
 	if instant == value.NoTime {
 		return nil
 	}
+	return new(t.localTime(instant))
+}
+
+func (t *Table) localTime(instant int64) time.Time {
 	offset := (t.Zone.Wall(instant) - instant) / value.Second
-	return new(time.UnixMicro(instant).In(time.FixedZone("", int(offset))))
+	return time.UnixMicro(instant).In(time.FixedZone("", int(offset)))
 }
 
 // ParseKey gives the stored form of a key that someone typed.
@@ -85,82 +139,4 @@ func (t *Table) ParseKey(text string) ([]byte, error) {
 // KeyText undoes ParseKey.
 func (t *Table) KeyText(stored []byte) string {
 	return string(value.Append(nil, t.Columns[t.Key].Type, new(t.KeyValue(stored)), t.Zone))
-}
-
-// Fields are a row's columns and partitions. They are a JSON object that keeps the table's order.
-type Fields []Field
-
-// Field is a name and a JSON value. A bigint or decimal is a string, so that no client rounds it.
-type Field struct {
-	Name  string
-	Value json.RawMessage
-}
-
-func (t *Table) fields(row *Published) (fields Fields) {
-	for i := range t.Columns {
-		if c := &t.Columns[i]; !c.Hidden {
-			fields = append(fields, Field{c.Name, t.jsonValue(c.Type, &row.Values[i])})
-		}
-	}
-	values := PartitionValues(string(row.Folder))
-	for i := range t.Partitions {
-		var v value.Value
-		if i < len(values) {
-			v = value.Value{Text: []byte(values[i]), Valid: true}
-		}
-		fields = append(fields, Field{t.Partitions[i].Name, t.jsonValue(value.Type{Kind: value.String}, &v)})
-	}
-	return fields
-}
-
-func (t *Table) jsonValue(typ value.Type, v *value.Value) json.RawMessage {
-	if !v.Valid {
-		return json.RawMessage("null")
-	}
-	text, float := value.Append(nil, typ, v, t.Zone), math.Float64frombits(uint64(v.Lo))
-	if typ.Kind == value.Int || typ.Kind == value.Boolean || typ.Kind == value.Double && !math.IsNaN(float) && !math.IsInf(float, 0) {
-		return text
-	}
-	quoted, _ := json.Marshal(string(text)) // a string always encodes
-	return quoted
-}
-
-// MarshalJSON implements json.Marshaler.
-func (f Fields) MarshalJSON() ([]byte, error) {
-	out := []byte{'{'}
-	for i, field := range f {
-		name, err := json.Marshal(field.Name)
-		if err != nil {
-			return nil, err
-		}
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(append(out, name...), ':'), field.Value...)
-	}
-	return append(out, '}'), nil
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (f *Fields) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	_, err := decoder.Token()
-	for *f = nil; err == nil && decoder.More(); {
-		var name json.Token
-		var field Field
-		if name, err = decoder.Token(); err == nil {
-			field.Name, err = fmt.Sprint(name), decoder.Decode(&field.Value)
-			*f = append(*f, field)
-		}
-	}
-	return err
-}
-
-// Text gives the value as people read it, and "" for null.
-func (f Field) Text() string {
-	var text string
-	if json.Unmarshal(f.Value, &text) != nil {
-		return string(f.Value)
-	}
-	return text
 }

@@ -94,7 +94,7 @@ func printOutcomes(s *engine.Summary) {
 		}
 	}
 	for i := range s.FirstRejects {
-		sayf("  rejected %s\n", printable(engine.Place(&s.FirstRejects[i])+": "+s.FirstRejects[i].Reason))
+		sayf("  rejected %s\n", printable(s.FirstRejects[i].Place()+": "+s.FirstRejects[i].Reason))
 	}
 	if more := c.Rejected - int64(len(s.FirstRejects)); more > 0 {
 		sayf("  and %d more\n", more)

@@ -49,7 +49,7 @@ func rejectsListCommand() *cobra.Command {
 			case *asJSON:
 				return printJSON(rejectOf(reject))
 			default:
-				sayf("%s\n    %.200s\n", printable(engine.Place(reject)+": "+reject.Reason), printable(string(reject.Record[:min(len(reject.Record), 1000)])))
+				sayf("%s\n    %.200s\n", printable(reject.Place()+": "+reject.Reason), printable(string(reject.Record[:min(len(reject.Record), 1000)])))
 			}
 			return nil
 		})
@@ -96,7 +96,7 @@ type rejectJSON struct {
 }
 
 func rejectOf(r *table.Reject) rejectJSON {
-	out := rejectJSON{Place: engine.Place(r), Topic: r.Topic, Cause: r.Cause, Reason: r.Reason, At: r.At, Base64: r.Record}
+	out := rejectJSON{Place: r.Place(), Topic: r.Topic, Cause: r.Cause, Reason: r.Reason, At: r.At, Base64: r.Record}
 	if utf8.Valid(r.Record) {
 		out.Record, out.Base64 = string(r.Record), nil
 	}

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/accrue-stream/accrue/internal/runs"
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// overdueSources gives the files that hold overdue rows, and how many such rows there are.
+// An item's order is when the row became overdue and its key, and its body is the row's state.
+func (r *Reader) overdueSources(head *manifest.Manifest) (sources []source, total int64) {
+	for _, f := range filesOf(head.Sorted()...) {
+		if f.Overdue == 0 {
+			continue
+		}
+		total += f.Overdue
+		sources = append(sources, source{"overdue " + f.version(), f.OverdueSince, func(ctx context.Context) (items []item, err error) {
+			err = r.readRows(ctx, f, r.table.NewScanner(head.Clock), func(key, state []byte, row *table.Published) error {
+				if row.OverdueSince != value.NoTime {
+					items = append(items, item{append(appendRank(nil, row.OverdueSince), key...), bytes.Clone(state)})
+				}
+				return nil
+			})
+			sortItems(items)
+			return items, err
+		}})
+	}
+	return sources, total
+}
+
+func overdueRow(tracker *table.Tracker, clock int64, it item) (table.OverdueRow, error) {
+	row, err := tracker.Track(it.order[rankBytes:], table.Stored{Moment: table.Moment{Clock: clock, Since: clock}, State: it.body})
+	if err != nil {
+		return table.OverdueRow{}, err
+	}
+	if row == nil {
+		return table.OverdueRow{}, errors.New("a published row is past retention; run `accrue verify`")
+	}
+	return table.OverdueRow{Key: row.Key, Status: row.Status(), OverdueSince: row.OverdueSince, Row: row.Row}, nil
+}
+
+// Overdue gives a page of the overdue rows, oldest first.
+func (r *Reader) Overdue(ctx context.Context, q table.PageQuery) (*table.OverduePage, error) {
+	return onHead(ctx, r, func(head *manifest.Manifest) (*table.OverduePage, error) {
+		sources, total := r.overdueSources(head)
+		items, next, err := r.page(ctx, sources, q)
+		page := &table.OverduePage{Page: table.Page{AsOf: r.table.LocalTime(head.Clock), Total: total, Next: next}, Rows: make([]table.OverdueRow, len(items))}
+		for i := 0; i < len(items) && err == nil; i++ {
+			page.Rows[i], err = overdueRow(r.table.NewTracker(), head.Clock, items[i])
+		}
+		return page, err
+	})
+}
+
+// EachOverdue calls each with every overdue row of one manifest, oldest first. A row is valid only during its call.
+// The rows are sorted on disk first, so a slow caller holds neither memory, nor a file, nor a turn to scan.
+func (r *Reader) EachOverdue(ctx context.Context, each func(table.OverdueRow) error) error {
+	spool := runs.NewSpool(r.ScratchDir)
+	defer spool.Close()
+	var mu sync.Mutex
+	var clock int64
+	spooled := map[string]*runs.Run{}
+	sorted, err := onHead(ctx, r, func(head *manifest.Manifest) ([]*runs.Run, error) {
+		clock = head.Clock
+		sources, _ := r.overdueSources(head)
+		sorted := make([]*runs.Run, len(sources))
+		scans, ctx := errgroup.WithContext(ctx)
+		scans.SetLimit(scansAtOnce())
+		for i, s := range sources {
+			mu.Lock()
+			sorted[i] = spooled[s.name]
+			mu.Unlock()
+			if sorted[i] == nil {
+				scans.Go(func() (err error) {
+					if sorted[i], err = r.spool(ctx, spool, s); err == nil {
+						mu.Lock()
+						defer mu.Unlock()
+						spooled[s.name] = sorted[i]
+					}
+					return err
+				})
+			}
+		}
+		return sorted, scans.Wait()
+	})
+	if err != nil {
+		return err
+	}
+	rows, tracker := runs.ReadAll(sorted, runs.Span{}), r.table.NewTracker()
+	for order, state, ok := rows.Next(); ok && err == nil; order, state, ok = rows.Next() {
+		var row table.OverdueRow
+		if row, err = overdueRow(tracker, clock, item{order, state}); err == nil {
+			err = each(row)
+		}
+	}
+	return errors.Join(err, rows.Close())
+}
+
+func (r *Reader) spool(ctx context.Context, spool *runs.Spool, s source) (*runs.Run, error) {
+	run := spool.NewRun()
+	return run, r.scan(ctx, func() error {
+		items, err := s.read(ctx)
+		for i := 0; i < len(items) && err == nil; i++ {
+			err = run.Add(items[i].order, items[i].body)
+		}
+		return errors.Join(err, run.Seal())
+	})
+}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/table"
+)
+
+const excerptBytes = 2048
+
+// Rejects gives a page of the rejected records, newest first.
+func (r *Reader) Rejects(ctx context.Context, q table.PageQuery) (*table.RejectPage, error) {
+	return onHead(ctx, r, func(head *manifest.Manifest) (*table.RejectPage, error) {
+		var sources []source
+		for _, f := range head.Rejects {
+			sources = append(sources, source{"rejects " + f.File, -f.Newest.UnixNano(), func(ctx context.Context) ([]item, error) { return r.readRejects(ctx, f) }})
+		}
+		items, next, err := r.page(ctx, sources, q)
+		if err != nil {
+			return nil, err
+		}
+		page := &table.RejectPage{Page: table.Page{AsOf: r.table.LocalTime(head.Clock), Total: rejectsIn(head), Next: next}, Rejects: []table.RejectExcerpt{}}
+		for _, it := range items {
+			var reject table.RejectExcerpt
+			if err := json.Unmarshal(it.body, &reject); err != nil {
+				return nil, err
+			}
+			// A file stays until its newest record is too old.
+			if r.Now().Sub(*reject.At) > r.KeepRejects {
+				page.Next = nil
+				break
+			}
+			page.Rejects = append(page.Rejects, reject)
+		}
+		return page, nil
+	})
+}
+
+func (r *Reader) readRejects(ctx context.Context, f manifest.RejectFile) (items []item, err error) {
+	err = r.Warehouse.ReadRejects(ctx, []manifest.RejectFile{f}, func(reject *table.Reject) error {
+		body, err := json.Marshal(table.RejectExcerpt{
+			At: r.table.LocalTime(reject.At.UnixMicro()), Topic: reject.Topic, Place: reject.Place(), Cause: reject.Cause, Reason: reject.Reason,
+			Record: string(reject.Record[:min(len(reject.Record), excerptBytes)]), RecordBytes: len(reject.Record),
+		})
+		identity := fnv.New64a()
+		_, _ = identity.Write(fmt.Append(body[:len(body):len(body)], reject.Position)) // a hash takes all
+		items = append(items, item{identity.Sum(appendRank(nil, -reject.At.UnixNano())), body})
+		return err
+	})
+	sortItems(items)
+	return items, err
+}
+
+func rejectsIn(head *manifest.Manifest) (records int64) {
+	for _, f := range head.Rejects {
+		records += f.Records
+	}
+	return records
+}

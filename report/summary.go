@@ -1,0 +1,83 @@
+package report
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+const defaultPeriods = 30
+
+// Summary adds up a range of partitions. It reads files only to group by a column.
+func (r *Reader) Summary(ctx context.Context, q table.SummaryQuery) (*table.Summary, error) {
+	t := r.table
+	switch {
+	case t.TimePartition() < 0 && (q.From != nil || q.To != nil):
+		return nil, table.BadQueryf("%s has no time partition, so from and to do not apply", t.Name)
+	case q.From != nil && q.To != nil && *q.From > *q.To:
+		return nil, table.BadQueryf("from is after to")
+	case q.By != "" && !slices.Contains(t.GroupNames(), q.By):
+		return nil, table.BadQueryf("cannot group by %q; the choices are: %s", q.By, strings.Join(t.GroupNames(), ", "))
+	}
+	return onHead(ctx, r, func(head *manifest.Manifest) (*table.Summary, error) {
+		s, covered := r.summarize(head, q)
+		if q.By == "" {
+			return s, nil
+		}
+		groups, err := r.group(ctx, head.Clock, filesOf(covered...), q.By)
+		if err != nil {
+			return nil, err
+		}
+		s.By = q.By
+		s.Groups, s.Other = groups.largest(t, q.Limit)
+		return s, nil
+	})
+}
+
+// summarize also gives the partitions that the total covers.
+func (r *Reader) summarize(head *manifest.Manifest, q table.SummaryQuery) (s *table.Summary, covered []*manifest.Partition) {
+	t, level := r.table, r.table.TimePartition()
+	s = &table.Summary{AsOf: t.LocalTime(head.Clock), Periods: []table.PeriodFigures{}}
+	periods := map[int64][]*manifest.Partition{}
+	for _, p := range head.Partitions {
+		switch {
+		case p.Area == table.Pending:
+			s.Pending += tallyOf(p).Rows
+		case level >= 0 && p.LastDay == 0:
+			s.Undated += tallyOf(p).Rows
+		case (q.From == nil || p.LastDay >= *q.From) && (q.To == nil || p.FirstDay <= *q.To):
+			periods[p.FirstDay] = append(periods[p.FirstDay], p)
+		}
+	}
+	firstDays := slices.Sorted(maps.Keys(periods))
+	if q.From == nil {
+		firstDays = firstDays[max(0, len(firstDays)-defaultPeriods):]
+	}
+	var total table.Tally
+	for _, day := range firstDays {
+		var tally table.Tally
+		for _, p := range periods[day] {
+			tally.Add(new(tallyOf(p)))
+		}
+		total.Add(&tally)
+		covered = append(covered, periods[day]...)
+		if p := periods[day][0]; level >= 0 {
+			s.Periods = append(s.Periods, table.PeriodFigures{
+				Period: table.PartitionValues(p.Folder)[level], From: dateText(p.FirstDay), To: dateText(p.LastDay), Figures: t.Figures(&tally),
+			})
+		}
+	}
+	if s.Total = t.Figures(&total); len(s.Periods) > 0 {
+		s.From, s.To = &s.Periods[0].From, &s.Periods[len(s.Periods)-1].To
+	}
+	return s, covered
+}
+
+func dateText(day int64) string {
+	return string(value.Append(nil, value.Type{Kind: value.Date}, &value.Value{Lo: day, Valid: true}, nil))
+}

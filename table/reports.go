@@ -1,0 +1,196 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+// BadQuery is an error in what a report was asked for, as against a failure in making it.
+type BadQuery struct{ error }
+
+// BadQueryf makes a BadQuery.
+func BadQueryf(format string, args ...any) error { return BadQuery{fmt.Errorf(format, args...)} }
+
+// Figures are a Tally as people read it.
+type Figures struct {
+	Rows          int64             `json:"rows"`
+	Open          int64             `json:"open"`
+	Finished      int64             `json:"finished"`
+	FinishedShare *float64          `json:"finished_share"`
+	Overdue       int64             `json:"overdue"`
+	Stages        []StageFigures    `json:"stages"`
+	Sums          map[string]string `json:"sums"`
+}
+
+// StageFigures are one step of a funnel.
+type StageFigures struct {
+	Milestone      string   `json:"milestone"`
+	Reached        int64    `json:"reached"`
+	Left           int64    `json:"left"`
+	AverageSeconds *float64 `json:"average_seconds"`
+}
+
+// Figures spells out a tally, with every milestone and amount that the table has now.
+func (t *Table) Figures(tally *Tally) Figures {
+	ratio := func(part, whole int64) *float64 {
+		if whole == 0 {
+			return nil
+		}
+		return new(float64(part) / float64(whole))
+	}
+	finished := tally.Rows - tally.Open
+	f := Figures{
+		Rows: tally.Rows, Open: tally.Open, Finished: finished, FinishedShare: ratio(finished, tally.Rows),
+		Overdue: tally.Overdue, Sums: map[string]string{},
+	}
+	for i := range t.Milestones {
+		var stage Stage
+		if id := t.Milestones[i].ID; id <= len(tally.Stages) {
+			stage = tally.Stages[id-1]
+		}
+		f.Stages = append(f.Stages, StageFigures{t.Milestones[i].Name, stage.Reached, stage.Left, ratio(stage.Seconds, stage.Left)})
+	}
+	for i := range t.Columns {
+		if t.Columns[i].isAmount() {
+			sum := Sum{Column: i}
+			if at := slices.IndexFunc(tally.Sums, func(s Sum) bool { return s.Column == i }); at >= 0 {
+				sum = tally.Sums[at]
+			}
+			f.Sums[t.Columns[i].Name] = sum.Text(t)
+		}
+	}
+	return f
+}
+
+// TimePartition is the index of the first time partition, or -1.
+func (t *Table) TimePartition() int {
+	return slices.IndexFunc(t.Partitions, func(p Partition) bool { return p.Grain != "" })
+}
+
+// GroupNames are the columns and text partitions that a summary can be grouped by.
+// Amounts, times and durations are left out, as they have about as many values as there are rows.
+func (t *Table) GroupNames() []string {
+	names := []string{}
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		measure := c.Type.Kind == value.Decimal || c.Type.Kind == value.Double || c.Type.Kind == value.Timestamp || c.Kind == DurationColumn
+		instant := (c.Kind == MilestoneColumn || c.Kind == WrittenAtColumn) && c.Type.Kind != value.Date
+		if !c.Hidden && c.Kind != KeyColumn && !measure && !instant {
+			names = append(names, c.Name)
+		}
+	}
+	for i := range t.Partitions {
+		if t.Partitions[i].Grain == "" {
+			names = append(names, t.Partitions[i].Name)
+		}
+	}
+	return names
+}
+
+// SummaryQuery asks for a Summary. From and To are day numbers, and nil is an open end.
+type SummaryQuery struct {
+	From, To *int64
+	By       string
+	Limit    int // of groups
+}
+
+// Summary adds up a range of partitions.
+type Summary struct {
+	AsOf    *time.Time      `json:"as_of"`
+	From    *string         `json:"from"`
+	To      *string         `json:"to"`
+	Total   Figures         `json:"total"`
+	Periods []PeriodFigures `json:"periods"`
+	Pending int64           `json:"pending"`
+	Undated int64           `json:"undated"`
+	By      string          `json:"by,omitempty"`
+	Groups  []GroupFigures  `json:"groups,omitzero"`
+	Other   *Figures        `json:"other,omitempty"`
+}
+
+// PeriodFigures cover one period of the first time partition.
+type PeriodFigures struct {
+	Period  string  `json:"period"`
+	From    string  `json:"from"`
+	To      string  `json:"to"`
+	Figures Figures `json:"figures"`
+}
+
+// GroupFigures cover the rows that share a value, or null.
+type GroupFigures struct {
+	Value   *string `json:"value"`
+	Figures Figures `json:"figures"`
+}
+
+// PageQuery asks for up to Limit items after a cursor, or from the start.
+type PageQuery struct {
+	Cursor string
+	Limit  int
+}
+
+// Page is what every page of a list has. Next is nil on the last.
+type Page struct {
+	AsOf  *time.Time `json:"as_of"`
+	Total int64      `json:"total"`
+	Next  *string    `json:"next"`
+}
+
+// OverduePage lists overdue rows, oldest first.
+type OverduePage struct {
+	Page
+	Rows []OverdueRow `json:"rows"`
+}
+
+// OverdueRow is a row with a deadline that has passed and is not met.
+type OverdueRow struct {
+	Key          string     `json:"key"`
+	Status       string     `json:"status"`
+	OverdueSince *time.Time `json:"overdue_since"`
+	Row          Fields     `json:"row"`
+}
+
+// RejectPage lists rejected records, newest first.
+type RejectPage struct {
+	Page
+	Rejects []RejectExcerpt `json:"rejects"`
+}
+
+// RejectExcerpt is a reject with only the start of its record.
+type RejectExcerpt struct {
+	At          *time.Time `json:"at"`
+	Topic       string     `json:"topic"`
+	Place       string     `json:"place"`
+	Cause       string     `json:"cause"`
+	Reason      string     `json:"reason"`
+	Record      string     `json:"record"`
+	RecordBytes int        `json:"record_bytes"`
+}
+
+// Status says how far a table has come, and what it holds as of the last flush. Nil means unknown, or for Problem none.
+type Status struct {
+	Table             string             `json:"table"`
+	Running           bool               `json:"running"`
+	Problem           *string            `json:"problem"`
+	LagRecords        *int64             `json:"lag_records"`
+	Clock             *time.Time         `json:"clock"`
+	ClockDelaySeconds *float64           `json:"clock_delay_seconds"`
+	AsOf              *time.Time         `json:"as_of"`
+	FreshnessSeconds  *float64           `json:"freshness_seconds"`
+	Total             Figures            `json:"total"`
+	Pending           int64              `json:"pending"`
+	Archived          int64              `json:"archived"`
+	Rejects           int64              `json:"rejects"`
+	Partitions        []PartitionFigures `json:"partitions,omitzero"`
+}
+
+// PartitionFigures cover one folder.
+type PartitionFigures struct {
+	Partition string  `json:"partition"`
+	Archived  bool    `json:"archived"`
+	Files     int     `json:"files"`
+	Bytes     int64   `json:"bytes"`
+	Figures   Figures `json:"figures"`
+}
