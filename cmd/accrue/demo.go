@@ -104,6 +104,8 @@ func printNextSteps(ctx context.Context, config *config, address string) {
 	}
 	pattern := strings.ReplaceAll(warehouse, "'", "''") + "/*/*.parquet"
 	fmt.Printf(`
+  ==>  Open http://%[4]s/  to watch the orders live  <==
+
 The table is in %[1]s, and new orders are arriving. In another terminal, try:
 
   %[2]s get%[3]s 42          # a finished order
