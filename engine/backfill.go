@@ -170,7 +170,7 @@ func (w *writer) backfill(ctx context.Context, request Backfill, in input, progr
 	head := w.compactor.Head()
 	totals := head.Totals()
 	summary.Rows, summary.Pending, summary.Archived, summary.Clock = totals.Rows, totals.Pending, totals.Archived, head.Clock
-	return summary, err
+	return summary, explainNotShown(err)
 }
 
 // backfillClock gives the least clock to publish at. With Kafka, whose events are still to come, that is not the present.

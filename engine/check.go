@@ -35,6 +35,9 @@ func (t *Table) Check(ctx context.Context, inputs []consumer.Input, perTopic int
 	if err := t.checkFolders(ctx); err != nil {
 		return report, err
 	}
+	if err := t.checkCatalog(ctx); err != nil {
+		return report, err
+	}
 	dimensions, err := t.openDimensions()
 	if err != nil {
 		return report, err

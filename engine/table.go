@@ -60,6 +60,7 @@ func Open(ctx context.Context, d *definition.Definition, options Options) (*Tabl
 	if err != nil {
 		return nil, err
 	}
+	warehouse.Now = options.Now
 	t := &Table{Definition: d, options: options, warehouse: warehouse}
 	return t, t.adopt(ctx, warehouse.Head())
 }

@@ -26,6 +26,11 @@ type pointing struct {
 
 func newPointing(settings table.Sink) pointing {
 	p := pointing{Now: time.Now, journals: map[table.Area]*versions.Journal{}}
+	if settings.Metastores != nil {
+		p.catalog = metastore.NewThrift(settings.Metastores)
+	} else if settings.SQLCommand != nil {
+		p.catalog = metastore.NewCommand(settings.SQLCommand)
+	}
 	return p
 }
 
@@ -55,11 +60,14 @@ func (w *Warehouse) TableLocation(area table.Area) string { return w.store(area)
 
 // PartitionLocation is the folder that readers are given for a partition.
 func (w *Warehouse) PartitionLocation(p *manifest.Partition) string {
-	v := w.version(p)
+	return w.store(p.Area).Path(w.readersFolder(p))
+}
+
+func (w *Warehouse) readersFolder(p *manifest.Partition) string {
 	if w.isVersioned(p.Area) {
-		return w.store(p.Area).Path(v.Folder)
+		return w.version(p).Folder
 	}
-	return w.store(p.Area).Path(v.Partition)
+	return w.version(p).Partition
 }
 
 // FileList is the path of a text file that has the full path of each of an area's current files, one to a line.

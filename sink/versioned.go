@@ -51,11 +51,11 @@ func (w *Warehouse) foundVersions(ctx context.Context, area table.Area) ([]strin
 func (w *Warehouse) pointVersions(ctx context.Context, area table.Area, shown *manifest.Manifest) error {
 	// Declaring comes first, so that no copies pile up while the catalog is down.
 	if w.catalog != nil && shown == nil {
-		if err := w.catalog.Declare(ctx, w.catalogTable(area)); err != nil {
+		if err := w.catalog.Declare(ctx, w.catalogTable(area), w.CheckWriter); err != nil {
 			return err
 		}
 	}
-	change := metastore.Change{Locations: map[string]string{}, Whole: shown == nil, Fence: w.CheckWriter}
+	change := metastore.Change{Locations: map[string]string{}, Whole: shown == nil}
 	var fresh []versions.Version
 	var current []string
 	for _, p := range w.shownPartitions(area, w.Head(), shown) {
@@ -121,7 +121,7 @@ func (w *Warehouse) journal(ctx context.Context, area table.Area, reload bool) (
 func (w *Warehouse) announce(ctx context.Context, area table.Area, change metastore.Change) error {
 	store := w.store(area)
 	if w.catalog != nil {
-		if err := w.catalog.Point(ctx, w.catalogTable(area), change); err != nil || !change.Whole {
+		if err := w.catalog.Point(ctx, w.catalogTable(area), change, w.CheckWriter); err != nil || !change.Whole {
 			return err
 		}
 		return store.Remove(ctx, fileList) // from before the table had a catalog

@@ -5,6 +5,7 @@ package metastore
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/accrue-stream/accrue/table"
 )
@@ -25,21 +26,32 @@ type Change struct {
 	Dropped   []string
 	// Whole says that there is no partition but those in Locations.
 	Whole bool
-	// Fence is called before each alteration, and stops it with an error.
-	Fence func(context.Context) error
 }
+
+// Fence is called before each alteration, and stops it with an error.
+type Fence func(context.Context) error
 
 // Catalog is a metastore. It is for one goroutine at a time.
 type Catalog interface {
 	// Check alters nothing. It gives ErrRefused if the name is taken by a table that is not this one.
 	Check(ctx context.Context, t Table) error
 	// Declare creates the table, or brings its columns up to date.
-	Declare(ctx context.Context, t Table) error
+	Declare(ctx context.Context, t Table, fence Fence) error
 	// Point adds, moves and drops partitions of a table that has been declared.
-	Point(ctx context.Context, t Table, change Change) error
+	Point(ctx context.Context, t Table, change Change, fence Fence) error
 	// Differences alters nothing. It gives a sentence for each way in which the catalog differs from what it should hold.
 	Differences(ctx context.Context, t Table, locations map[string]string) ([]string, error)
 }
 
 // ErrRefused marks an error that trying again will not mend.
 var ErrRefused = errors.New("accrue has changed nothing in the metastore")
+
+func (t Table) partition(folder string) string { return "the partition " + folder + " of " + t.Name }
+
+func lacks(what string) string { return "the metastore lacks " + what }
+
+func extra(what string) string { return "the metastore has " + what + ", which holds no rows" }
+
+func misplaced(what, at, location string) string {
+	return fmt.Sprintf("the metastore has %s at %s, and its files are at %s", what, at, location)
+}

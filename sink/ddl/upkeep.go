@@ -1,0 +1,93 @@
+package ddl
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Field is a column or a partition level, as a metastore stores it.
+type Field struct{ Name, Type, Comment string }
+
+// Fields gives a table's visible columns and its partition levels.
+func Fields(t *table.Table) (columns, levels []Field) {
+	var all []Field
+	for _, f := range fieldsOf(t) {
+		all = append(all, Field{f.name, f.typ.String(), f.comment})
+	}
+	return all[:len(all)-len(t.Partitions)], all[len(all)-len(t.Partitions):]
+}
+
+// Upkeep spells, in HiveQL, the statements that keep a table current. Each can be run again.
+type Upkeep struct {
+	Table *table.Table
+	Name  string
+}
+
+func (u Upkeep) quoted() string { return qualified(u.Name, identifier) }
+
+// Describe prints the table's location and properties, and fails if there is no such table.
+func (u Upkeep) Describe(s *Script) { s.add("DESCRIBE FORMATTED %s", u.quoted()) }
+
+// ShowPartitions prints the partitions' folder names.
+func (u Upkeep) ShowPartitions(s *Script) { s.add("SHOW PARTITIONS %s", u.quoted()) }
+
+// Create makes the database and the table, unless they exist.
+func (u Upkeep) Create(s *Script, location string, properties map[string]string) {
+	s.createSchema(hive{}, u.Name)
+	hive{}.createTable(s, &Published{Table: u.Table, Location: location, Pointing: Catalog}, u.Name)
+	s.Statements[len(s.Statements)-1] += "\nTBLPROPERTIES " + propertyList(properties)
+}
+
+// Redeclare gives the table and all its partitions the present columns, and only then sets the properties.
+func (u Upkeep) Redeclare(s *Script, properties map[string]string) {
+	fields, cascade := fieldsOf(u.Table), ""
+	if len(u.Table.Partitions) > 0 {
+		cascade = " CASCADE"
+	}
+	columns := list(fields[:len(fields)-len(u.Table.Partitions)], func(f field) string { return declaration(f, f.typ.String()) })
+	s.add("ALTER TABLE %s REPLACE COLUMNS (\n%s\n)%s", u.quoted(), columns, cascade)
+	s.add("ALTER TABLE %s SET TBLPROPERTIES %s", u.quoted(), propertyList(properties))
+}
+
+// AllowColumnShifts lets Redeclare hide or show a column in the middle, which Hive would take for a change of types.
+func (Upkeep) AllowColumnShifts(s *Script) {
+	s.add("SET metaconf:hive.metastore.disallow.incompatible.col.type.changes=false")
+}
+
+// SetLocation moves the table itself.
+func (u Upkeep) SetLocation(s *Script, location string) {
+	s.add("ALTER TABLE %s SET LOCATION %s", u.quoted(), hadoopPath(location))
+}
+
+// Point puts partitions at their locations, whether or not they exist.
+func (u Upkeep) Point(s *Script, partitions []Partition) {
+	s.addPartitions(&Published{Table: u.Table, Partitions: partitions}, u.Name)
+	for _, p := range partitions {
+		if len(p.Values) == 0 {
+			u.SetLocation(s, p.Location)
+		} else {
+			s.add("ALTER TABLE %s PARTITION (%s) SET LOCATION %s", u.quoted(), partitionSpec(u.Table, p.Values), hadoopPath(p.Location))
+		}
+	}
+}
+
+// Drop drops a partition, if it exists. The files of an external table stay.
+func (u Upkeep) Drop(s *Script, values []string) {
+	s.add("ALTER TABLE %s DROP IF EXISTS PARTITION (%s)", u.quoted(), partitionSpec(u.Table, values))
+}
+
+func propertyList(properties map[string]string) string {
+	pairs := quoteAll(slices.Sorted(maps.Keys(properties)), func(key string) string { return literal(key) + "=" + literal(properties[key]) })
+	return "(" + pairs + ")"
+}
+
+// HadoopLocation spells a location as Hadoop does.
+func HadoopLocation(location string) string {
+	if rest, isS3 := strings.CutPrefix(location, "s3://"); isS3 {
+		return "s3a://" + rest
+	}
+	return withScheme(location)
+}

@@ -1,0 +1,237 @@
+package metastore
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/accrue-stream/accrue/sink/ddl"
+	"github.com/accrue-stream/accrue/table"
+)
+
+const (
+	// shapeProperty holds a digest of what was last declared, as the client's output cannot be compared with it.
+	shapeProperty = "accrue.declared"
+	// resendEvery is how long what was sent is trusted. A client takes seconds to start, and a statement for each partition.
+	resendEvery = time.Hour
+	// partitionsPerRun keeps each run well within its timeout.
+	partitionsPerRun = 200
+)
+
+// Command is a metastore that is reached by running HiveQL through the user's own client.
+type Command struct {
+	program
+	// isStrict says that the client has been seen to fail when a statement does.
+	isStrict bool
+	tables   map[string]*sent
+}
+
+// sent is what a table has been told.
+type sent struct {
+	since time.Time
+	// locations has an empty one for a partition that was dropped.
+	locations map[string]string
+	// listed are the partitions that the table had before.
+	listed  []string
+	inDoubt bool
+}
+
+// NewCommand takes a program and its arguments. It runs nothing yet.
+func NewCommand(argv []string) *Command {
+	return &Command{program: program{argv: argv, timeout: 10 * time.Minute}, tables: map[string]*sent{}}
+}
+
+func upkeep(t Table) ddl.Upkeep { return ddl.Upkeep{Table: t.Definition, Name: t.Name} }
+
+const showDatabases = "SHOW DATABASES"
+
+// Check implements Catalog.
+func (c *Command) Check(ctx context.Context, t Table) error {
+	_, err := c.describe(ctx, t)
+	return err
+}
+
+// describe gives what the client prints of the table, or nothing if there is none. It refuses one that is not accrue's.
+func (c *Command) describe(ctx context.Context, t Table) (string, error) {
+	if !c.isStrict {
+		// With a client that hides failures, old versions would be deleted while readers are still pointed at them.
+		if _, err := c.run(ctx, &ddl.Script{Statements: []string{"DESCRIBE accrue_expects_this_to_fail", showDatabases}}); err == nil {
+			return "", fmt.Errorf("sink.sql_command exits with 0 though a statement has failed, so %w; make it stop at the first error (for Beeline, add -f /dev/stdin)", ErrRefused)
+		}
+	}
+	script := &ddl.Script{}
+	upkeep(t).Describe(script)
+	printed, err := c.run(ctx, script)
+	if err != nil && ctx.Err() == nil {
+		// Either there is no such table, or the client does not work.
+		_, err = c.run(ctx, &ddl.Script{Statements: []string{showDatabases}})
+		c.isStrict = c.isStrict || err == nil
+		return "", err
+	} else if err != nil {
+		return "", err
+	}
+	c.isStrict = true
+	return printed, t.accept(t.described(printed))
+}
+
+var (
+	locationLine = regexp.MustCompile(`(?m)^[\s|"']*Location:?[ \t|"',]+(.*?)["']? *(?:\t|\||,["']?NULL|,["']*$|\r|$)`)
+	word         = regexp.MustCompile(`[\w.]+`)
+)
+
+// described finds the marks of ownership in the output of DESCRIBE FORMATTED, however the client lays it out.
+func (t Table) described(printed string) found {
+	words := map[string]bool{}
+	for _, w := range word.FindAllString(printed, -1) {
+		words[w] = true
+	}
+	columns, levels := ddl.Fields(t.Definition)
+	f := found{
+		isExternal: words[externalTable], hasAnyID: words[idProperty], hasOurID: words[idProperty] && words[t.ID],
+		hasOurColumns: words[parquetInput] && !slices.ContainsFunc(slices.Concat(columns, levels), func(c ddl.Field) bool { return !words[c.Name] }),
+	}
+	if match := locationLine.FindStringSubmatch(printed); match != nil {
+		f.location = match[1]
+	}
+	return f
+}
+
+// Declare implements Catalog.
+func (c *Command) Declare(ctx context.Context, t Table, fence Fence) error {
+	known := c.tables[t.Name]
+	isRecent := known != nil && time.Since(known.since) < resendEvery
+	if isRecent && !known.inDoubt {
+		return nil
+	}
+	printed, err := c.describe(ctx, t)
+	if err != nil {
+		return err
+	}
+	u, properties, script := upkeep(t), t.properties(), &ddl.Script{}
+	columns, _ := ddl.Fields(t.Definition)
+	properties[shapeProperty] = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, properties, columns, t.Location)))
+	if printed == "" {
+		u.Create(script, t.Location, properties)
+		if _, err := c.fenced(ctx, fence, script); err != nil {
+			return err
+		}
+		// The statement also succeeds on a table that was there all along.
+		if printed, err = c.describe(ctx, t); err != nil {
+			return err
+		} else if printed == "" {
+			return fmt.Errorf("sink.sql_command created the table %s, and cannot describe it; see that it prints results, and that its user may read the table", t.Name)
+		}
+		script, isRecent = &ddl.Script{}, false
+	}
+	if !strings.Contains(printed, properties[shapeProperty]) {
+		if len(t.Definition.Partitions) > 0 && !t.isAt(t.described(printed).location) {
+			u.SetLocation(script, t.Location)
+		}
+		u.AllowColumnShifts(script)
+		u.Redeclare(script, properties)
+	}
+	if len(t.Definition.Partitions) > 0 {
+		u.ShowPartitions(script)
+	}
+	if printed, err = c.fenced(ctx, fence, script); err != nil {
+		return err
+	}
+	if !isRecent {
+		known = &sent{since: time.Now(), locations: map[string]string{}}
+	}
+	known.listed, known.inDoubt, c.tables[t.Name] = t.listed(printed), false, known
+	return nil
+}
+
+// listed finds the partitions in the output of SHOW PARTITIONS.
+func (t Table) listed(printed string) (folders []string) {
+	var levels []string
+	for i := range t.Definition.Partitions {
+		levels = append(levels, regexp.QuoteMeta(t.Definition.Partitions[i].Name)+`=[^/\n]+?`)
+	}
+	for _, match := range regexp.MustCompile(`(?m)^[ |"']*(`+strings.Join(levels, "/")+`)[ |"'\r]*$`).FindAllStringSubmatch(printed, -1) {
+		if match[1] != "" {
+			folders = append(folders, match[1])
+		}
+	}
+	return folders
+}
+
+func (c *Command) fenced(ctx context.Context, fence Fence, script *ddl.Script) (string, error) {
+	if err := fence(ctx); err != nil || len(script.Statements) == 0 {
+		return "", err
+	}
+	return c.run(ctx, script)
+}
+
+// Point implements Catalog.
+func (c *Command) Point(ctx context.Context, t Table, change Change, fence Fence) error {
+	known, wanted := c.tables[t.Name], map[string]string{}
+	for _, folder := range change.Dropped {
+		wanted[folder] = ""
+	}
+	if change.Whole {
+		for _, folder := range slices.Concat(known.listed, slices.Collect(maps.Keys(known.locations))) {
+			wanted[folder] = ""
+		}
+	}
+	maps.Copy(wanted, change.Locations)
+	maps.DeleteFunc(wanted, func(folder, location string) bool { was, ok := known.locations[folder]; return ok && was == location })
+	for folders := range slices.Chunk(slices.Sorted(maps.Keys(wanted)), partitionsPerRun) {
+		script := &ddl.Script{}
+		var partitions []ddl.Partition
+		for _, folder := range folders {
+			if values := table.PartitionValues(folder); wanted[folder] == "" {
+				upkeep(t).Drop(script, values)
+			} else {
+				partitions = append(partitions, ddl.Partition{Values: values, Location: wanted[folder]})
+			}
+			delete(known.locations, folder) // a run that fails may have done any part
+		}
+		upkeep(t).Point(script, partitions)
+		if _, err := c.fenced(ctx, fence, script); err != nil {
+			known.inDoubt = true
+			return err
+		}
+		for _, folder := range folders {
+			known.locations[folder] = wanted[folder]
+		}
+	}
+	return nil
+}
+
+// Differences implements Catalog. It finds missing and extra partitions; their locations would take a statement each.
+func (c *Command) Differences(ctx context.Context, t Table, locations map[string]string) (differences []string, err error) {
+	printed, err := c.describe(ctx, t)
+	switch {
+	case err != nil:
+		return nil, err
+	case printed == "":
+		return []string{lacks("the table " + t.Name)}, nil
+	case len(t.Definition.Partitions) == 0:
+		if at := t.described(printed).location; canonical(at) != canonical(locations[""]) {
+			differences = append(differences, misplaced("the table "+t.Name, at, locations[""]))
+		}
+		return differences, nil
+	}
+	script := &ddl.Script{}
+	upkeep(t).ShowPartitions(script)
+	if printed, err = c.run(ctx, script); err != nil {
+		return nil, err
+	}
+	missing := maps.Clone(locations)
+	for _, folder := range t.listed(printed) {
+		if delete(missing, folder); locations[folder] == "" {
+			differences = append(differences, extra(t.partition(folder)))
+		}
+	}
+	for _, folder := range slices.Sorted(maps.Keys(missing)) {
+		differences = append(differences, lacks(t.partition(folder)))
+	}
+	return differences, nil
+}

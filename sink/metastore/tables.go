@@ -1,0 +1,113 @@
+package metastore
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/accrue-stream/accrue/sink/ddl"
+)
+
+// Check implements Catalog.
+func (m *Thrift) Check(ctx context.Context, t Table) error {
+	return m.with(ctx, t, func(s *session) error { _, err := s.ownTable(ctx); return err })
+}
+
+// ownTable gives the stored table, or nil if there is none. It refuses one that is not accrue's.
+func (s *session) ownTable(ctx context.Context) (record, error) {
+	const noSuchObject = 2
+	reply, err := s.call(ctx, "get_table_req", record{1: s.database, 2: s.name})
+	if isThrown(err, noSuchObject) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	stored := get[record](get[record](reply, 0), 1)
+	storage, parameters := get[record](stored, tableStorage), textMap(stored, tableParameters)
+	columns, levels := ddl.Fields(s.Definition)
+	return stored, s.accept(found{
+		isExternal: get[string](stored, tableType) == externalTable, location: get[string](storage, storageLocation),
+		hasAnyID: parameters[idProperty] != "", hasOurID: s.ID != "" && parameters[idProperty] == s.ID,
+		// Spark reads a table that names a provider by its own properties, and not by what accrue would keep current.
+		hasOurColumns: get[string](storage, storageInput) == parquetInput && parameters["spark.sql.sources.provider"] == "" &&
+			slices.EqualFunc(columnsOf(storage, storageColumns), columns, sameType) && slices.EqualFunc(columnsOf(stored, tableLevels), levels, sameType),
+	})
+}
+
+// Declare implements Catalog.
+func (m *Thrift) Declare(ctx context.Context, t Table, fence Fence) error {
+	return m.with(ctx, t, func(s *session) error {
+		stored, err := s.ownTable(ctx)
+		if err != nil {
+			return err
+		}
+		if err := fence(ctx); err != nil {
+			return err
+		}
+		if _, levels := ddl.Fields(t.Definition); stored != nil && !slices.EqualFunc(columnsOf(stored, tableLevels), levels, sameType) {
+			// The table was built anew with other partition levels, which no alteration can change.
+			const deleteData = false
+			if _, err := s.call(ctx, "drop_table", s.database, s.name, deleteData); err != nil {
+				return err
+			}
+			stored = nil
+		}
+		if stored == nil {
+			return s.create(ctx)
+		}
+		return s.update(ctx, stored)
+	})
+}
+
+func (s *session) create(ctx context.Context) error {
+	// Looking first spares a user who may create tables from needing the right to create databases.
+	const noSuchObject, alreadyExists = 1, 1
+	_, err := s.call(ctx, "get_database", s.database)
+	if isThrown(err, noSuchObject) {
+		const name, parameters, owner, ownerType, user = 1, 4, 6, 7, int32(1)
+		_, err = s.call(ctx, "create_database", record{name: s.database, parameters: mapOf(nil), owner: s.user, ownerType: user})
+	}
+	if err != nil && !isThrown(err, alreadyExists) {
+		return err
+	}
+	columns, levels := ddl.Fields(s.Definition)
+	parameters := s.properties()
+	parameters["EXTERNAL"] = "TRUE"
+	_, err = s.call(ctx, "create_table_with_environment_context", record{
+		tableName: s.name, tableDatabase: s.database, tableOwner: s.user, tableType: externalTable,
+		tableStorage: parquetStorage(columns, s.Location), tableLevels: columnList(levels), tableParameters: mapOf(parameters),
+	}, noStatistics())
+	return err
+}
+
+// update alters what differs. The partitions get their columns from Point.
+func (s *session) update(ctx context.Context, stored record) error {
+	storage, parameters := get[record](stored, tableStorage), textMap(stored, tableParameters)
+	columns, _ := ddl.Fields(s.Definition)
+	before, had := maps.Clone(parameters), columnsOf(storage, storageColumns)
+	maps.Copy(parameters, s.properties())
+	isMoved := !s.isAt(get[string](storage, storageLocation))
+	if !isMoved && maps.Equal(parameters, before) && slices.Equal(had, columns) {
+		return nil
+	}
+	if isMoved && len(s.Definition.Partitions) > 0 {
+		storage[storageLocation] = ddl.HadoopLocation(s.Location)
+	}
+	if !slices.EqualFunc(had, columns[:min(len(had), len(columns))], sameType) {
+		// Hive compares types by position, though it reads Parquet by name. This lasts for the connection.
+		if _, err := s.call(ctx, "setMetaConf", "hive.metastore.disallow.incompatible.col.type.changes", "false"); err != nil {
+			return err
+		}
+	}
+	// Spark prefers its own copy of the columns.
+	maps.DeleteFunc(parameters, func(key, _ string) bool { return strings.HasPrefix(key, "spark.sql.sources.schema") })
+	storage[storageColumns], stored[tableParameters] = columnList(columns), mapOf(parameters)
+	return s.alter(ctx, stored)
+}
+
+func (s *session) alter(ctx context.Context, stored record) error {
+	stored[tableParameters] = withoutStatistics(textMap(stored, tableParameters))
+	_, err := s.call(ctx, "alter_table_with_environment_context", s.database, s.name, stored, noStatistics())
+	return err
+}
