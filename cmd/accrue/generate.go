@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,9 +24,13 @@ func generateCommand() *cobra.Command {
 		Long: `Make up a shop's order events, with duplicates, disorder, and unpaid and stuck orders. Events stop at the start of today.
 The same flags give the same bytes all day, and for good with an --end some months ago.
 
---out gets the definition and its dimensions, and the events too unless --brokers is given.`,
+--out gets the definition and its dimensions, and the events too unless --brokers is given.
+
+--live sends the history up to now, and then goes on at the same daily rate until it is stopped. Starting it again with the same
+flags, on any day, repeats events and changes none. Once the history is sent, --out gets an empty file named "live".`,
 		Example: `  accrue generate --orders 100000 --out shop && accrue backfill -c shop/accrue.yaml shop/*.jsonl
-  accrue generate --brokers localhost:9092 --out shop && accrue run -c shop/accrue.yaml`,
+  accrue generate --brokers localhost:9092 --out shop && accrue run -c shop/accrue.yaml
+  accrue generate --brokers localhost:9092 --out shop --orders 300000 --live`,
 		Args: cobra.NoArgs,
 	}
 	var options workload.Options
@@ -37,7 +43,9 @@ The same flags give the same bytes all day, and for good with an --end some mont
 	out := flags.String("out", "", "a new or empty folder to write to")
 	brokers := flags.StringSlice("brokers", nil, "send the events to these Kafka brokers, creating the topics if need be")
 	partitions := flags.Int32("partitions", 4, "how many partitions a new topic gets")
+	live := flags.Bool("live", false, "with --brokers: keep sending events as their time comes")
 	cmd.MarkFlagsOneRequired("out", "brokers")
+	cmd.MarkFlagsMutuallyExclusive("live", "end")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		zone, err := value.NewZone("Asia/Shanghai")
 		if err != nil {
@@ -51,14 +59,20 @@ The same flags give the same bytes all day, and for good with an --end some mont
 		if options.End = today; end != value.NoTime {
 			options.End = time.UnixMicro(end)
 		}
-		options.Start = options.End.AddDate(0, 0, -int(*days))
+		options.Start = options.End.UTC().AddDate(0, 0, -int(*days)) // the host's clock changes must not shift it
 		if options.Orders < 1 || *days < 1 || *partitions < 1 || options.Start.Year() < 1971 || options.End.After(today) {
 			return engine.Refuse("--orders, --days and --partitions must be at least 1, and the days must lie between 1971 and the start of today")
+		}
+		if *live && (len(*brokers) == 0 || options.Orders/int64(*days) > demo.OrdersADayMax) {
+			return engine.Refuse("--live needs --brokers, and at most %d orders a day", demo.OrdersADayMax)
 		}
 		if *out != "" {
 			if _, err := writeFolder(*out, kafkaSection(*brokers), options.TextKeys); err != nil {
 				return err
 			}
+		}
+		if *live {
+			return generateLive(cmd.Context(), demo.Endless(options), *out, *brokers, *partitions)
 		}
 		events, err := generate(cmd.Context(), workload.New(options), today, *out, *brokers, *partitions)
 		if err == nil {
@@ -79,6 +93,23 @@ func generate(ctx context.Context, stream *workload.Stream, until time.Time, out
 	}
 	defer feed.Close()
 	return feed.SendUntil(ctx, until)
+}
+
+func generateLive(ctx context.Context, stream *workload.Stream, out string, brokers []string, partitions int32) error {
+	feed, err := demo.NewFeed(ctx, brokers, partitions, stream)
+	if err != nil {
+		return err
+	}
+	defer feed.Close()
+	events, err := feed.SendUntil(ctx, time.Now())
+	if err == nil && out != "" {
+		err = os.WriteFile(filepath.Join(out, "live"), nil, 0o666)
+	}
+	if err != nil {
+		return err
+	}
+	sayf("Sent %d events up to now; more follow until Ctrl-C\n", events)
+	return feed.SendLive(ctx)
 }
 
 func kafkaSection(brokers []string) string {
