@@ -98,6 +98,11 @@ func (k *Kafka) ReportOffsets(ctx context.Context, offsets []table.Offset) error
 	return k.client.Commit(ctx, k.settings.Group, read)
 }
 
+// Lag counts the offsets that the topics hold beyond the saved ones.
+func (k *Kafka) Lag(ctx context.Context, saved []table.Offset) (int64, error) {
+	return k.client.Lag(ctx, k.topics, saved)
+}
+
 // Healthy gives nil, or the reason why fetching is failing now.
 func (k *Kafka) Healthy() error { return k.client.Healthy() }
 

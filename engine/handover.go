@@ -21,12 +21,14 @@ type call struct {
 	Source   *Source
 	Key      []byte
 	Backfill *Backfill
+	Status   bool
 }
 
 type reply struct {
 	Progress Progress
 	Done     bool
 	Timeline *table.Timeline
+	Status   *table.Status
 	Summary  Summary
 	Error    string
 	Refused  bool
@@ -84,13 +86,14 @@ func (r Running) call(ctx context.Context, c call, progress func(Progress)) (rep
 
 // serveControl never stops the table: without the socket, only handing work over is lost.
 func (r *Runner) serveControl(ctx context.Context, w *writer) error {
-	if err := control.Serve(ctx, w.Settings.StateDir, w.answer); err != nil {
+	answer := func(running context.Context, conn net.Conn) { r.answer(running, w, conn) }
+	if err := control.Serve(ctx, w.Settings.StateDir, answer); err != nil {
 		w.log.Warn("commands cannot reach this process; `get` reads the files, and `backfill` needs it stopped", "cause", err)
 	}
 	return nil
 }
 
-func (w *writer) answer(running context.Context, conn net.Conn) {
+func (r *Runner) answer(running context.Context, w *writer, conn net.Conn) {
 	const patience = 10 * time.Second
 	var c call
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
@@ -110,7 +113,7 @@ func (w *writer) answer(running context.Context, conn net.Conn) {
 			cancel()
 		}
 	}
-	last, err := w.do(ctx, c, send)
+	last, err := r.do(ctx, w, c, send)
 	if last.Done = true; err != nil {
 		if running.Err() != nil {
 			err = fmt.Errorf("the running process is stopping (%w); it is safe to try again", err)
@@ -120,7 +123,7 @@ func (w *writer) answer(running context.Context, conn net.Conn) {
 	send(last)
 }
 
-func (w *writer) do(ctx context.Context, c call, send func(reply)) (last reply, err error) {
+func (r *Runner) do(ctx context.Context, w *writer, c call, send func(reply)) (last reply, err error) {
 	// The caller's definition is used for reading, so that a retry sees sources that were mended since this process started.
 	d, err := c.Source.parse(func(name string) (string, bool) { text, ok := c.Source.Variables[name]; return text, ok })
 	if err != nil {
@@ -129,6 +132,9 @@ func (w *writer) do(ctx context.Context, c call, send func(reply)) (last reply, 
 	change, err := d.Adopt(w.Shape)
 	if err != nil || change.Any && c.Backfill != nil || d.Settings.Sink.Location != w.Settings.Sink.Location {
 		return last, Refuse("`accrue run` is using the state folder %s with another definition of the table; restart it first", w.Settings.StateDir)
+	}
+	if c.Status {
+		return reply{Status: r.statusOf(w, true)}, nil
 	}
 	if c.Backfill == nil {
 		last.Timeline, err = w.compactor.Find(ctx, c.Key)

@@ -19,7 +19,7 @@ import (
 	"github.com/accrue-stream/accrue/table/definition"
 )
 
-// Runner keeps a table current from Kafka. Ready and Find may be called at any time.
+// Runner keeps a table current from Kafka. Ready, Fetch and the reports may be called at any time.
 type Runner struct {
 	table   *Table
 	kafka   *consumer.Kafka
@@ -115,7 +115,7 @@ func (r *Runner) applier(ctx context.Context, w *writer, isNew bool) consumer.Ap
 			w.state.Live.ForgetUnread()
 			// A new table's start is stored at once: after a crash, `latest` would mean somewhere else.
 			if err == nil && isNew {
-				err = r.flush(ctx, w)
+				err = w.unlessNotShown(r.flush(ctx, w))
 			}
 			if err == nil {
 				r.setWriter(w)
@@ -155,14 +155,4 @@ func (r *Runner) Ready() error {
 		return *failed
 	}
 	return r.kafka.Healthy()
-}
-
-// Find gives a row as of the last record read, or nil.
-func (r *Runner) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	if r.writer == nil {
-		return nil, table.ErrNotServing
-	}
-	return r.writer.compactor.Find(ctx, key)
 }

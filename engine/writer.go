@@ -14,6 +14,7 @@ import (
 
 	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/consumer/dimension"
+	"github.com/accrue-stream/accrue/report"
 	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
@@ -27,6 +28,7 @@ type writer struct {
 	compactor  *compactor.Compactor
 	dimensions *dimension.Source
 	metrics    *metrics
+	reports    *report.Reader
 	started    time.Time
 	// following says that this process consumes Kafka, which then alone moves the offsets.
 	following bool
@@ -91,6 +93,7 @@ func (w *writer) start(ctx context.Context) error {
 		Dimensions: w.dimensions.Current, KeepRejects: w.Settings.KeepRejects, Announce: w.Settings.ChangesTopic != "",
 		Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
 	})
+	w.reports = w.newReports(w.compactor.Head, w.state.ScratchDir())
 	started := time.Now()
 	rebuilt, err := w.compactor.Recover(ctx)
 	if err = w.unlessNotShown(err); rebuilt && err == nil {

@@ -1,106 +1,194 @@
-// Package server answers look-ups, probes and scrapes over HTTP. It changes nothing.
+// Package server answers look-ups, reports, probes and scrapes over HTTP, as openapi.yaml describes.
+// It changes nothing, and whatever a client can make it hold has a bound.
 package server
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/tls"
+	_ "embed"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/time/rate"
 
 	"github.com/accrue-stream/accrue/table"
 )
 
-// Rows is a running table.
-type Rows interface {
-	// Find gives the row with a stored key, or nil.
-	Find(ctx context.Context, key []byte) (*table.Timeline, error)
+const (
+	connectionsMax = 1024
+	streamsMax     = 256
+	reportsMax     = 32 // summaries and pages, at work or waiting for their turn
+	batchesMax     = 8
+	downloadsMax   = 2
+	// patience is how long a client may take to accept a response, or the next part of a long one.
+	patience = 30 * time.Second
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// Source is a running table. While it starts or stops, its answer is table.ErrNotServing.
+type Source interface {
 	// Ready says why the table is not being kept current, if it is not.
 	Ready() error
+	// Fetch gives what is stored under a stored key, as of the last record read.
+	Fetch(ctx context.Context, key []byte) (table.Stored, error)
+	Status(withPartitions bool) (*table.Status, error)
+	Summary(context.Context, table.SummaryQuery) (*table.Summary, error)
+	Overdue(context.Context, table.PageQuery) (*table.OverduePage, error)
+	EachOverdue(context.Context, func(table.OverdueRow) error) error
+	Rejects(context.Context, table.PageQuery) (*table.RejectPage, error)
 }
 
-type server struct {
-	table *table.Table
-	rows  Rows
-	log   *slog.Logger
+// Config is what a server works with.
+type Config struct {
+	Table  *table.Table
+	Source Source
+	// Page is served at / to anyone, so it must hold no data.
+	Page    http.Handler
+	Metrics *prometheus.Registry
+	Log     *slog.Logger
+	// Token is empty only for a loopback address. TLS is nil for plain HTTP.
+	Token string
+	TLS   *tls.Config
 }
 
-// New makes the HTTP server, for a listener on a loopback address.
-func New(t *table.Table, rows Rows, metrics prometheus.Gatherer, log *slog.Logger) *http.Server {
-	s := &server{table: t, rows: rows, log: log}
+// Server is the HTTP server of one table.
+type Server struct {
+	Config
+	http        *http.Server
+	access      access
+	durations   *prometheus.HistogramVec
+	lookUps     sync.Pool
+	connections atomic.Int64
+	failureLog  rate.Sometimes
+}
+
+// handle answers a request. It returns an error only if it has written nothing.
+type handle func(http.ResponseWriter, *http.Request) error
+
+// route is one operation of openapi.yaml.
+type route struct {
+	pattern string
+	handle  handle
+	public  bool
+}
+
+func (s *Server) routes() []route {
+	reports, metrics := limit(reportsMax, "reports"), promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})
+	return []route{
+		{pattern: "GET /v1/table", handle: s.describe},
+		{pattern: "GET /v1/rows/{key...}", handle: s.row},
+		{pattern: "POST /v1/rows", handle: limit(batchesMax, "calls for many rows")(s.rows)},
+		{pattern: "GET /v1/stream", handle: limit(streamsMax, "streams")(s.stream)},
+		{pattern: "GET /v1/summary", handle: reports(s.summary)},
+		{pattern: "GET /v1/overdue", handle: reports(paged(s.Source.Overdue))},
+		{pattern: "GET /v1/overdue.csv", handle: limit(downloadsMax, "downloads")(s.overdueCSV)},
+		{pattern: "GET /v1/rejects", handle: reports(paged(s.Source.Rejects))},
+		{pattern: "GET /v1/status", handle: s.status},
+		{pattern: "GET /v1/openapi.yaml", handle: sendOpenAPI},
+		{pattern: "GET /metrics", handle: plain(metrics)},
+		{pattern: "GET /healthz", handle: healthy, public: true},
+		{pattern: "GET /readyz", handle: s.ready, public: true},
+	}
+}
+
+// New makes a Server, and registers its metric.
+func New(config Config) *Server {
+	s := &Server{Config: config, access: newAccess(config.Token), failureLog: rate.Sometimes{First: 3, Interval: time.Minute}}
+	s.lookUps.New = func() any { return &lookUp{tracker: s.Table.NewTracker()} }
+	s.durations = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "accrue_server_request_duration_seconds", Help: "How long requests took until their response began.",
+		Buckets: []float64{0.00025, 0.001, 0.005, 0.02, 0.05, 0.2, 1, 5, 25},
+	}, []string{"route", "code"})
+	s.Metrics.MustRegister(s.durations)
+
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/rows/{key...}", s.row)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { send(w, http.StatusOK, status{"ok"}) })
-	mux.HandleFunc("GET /readyz", s.ready)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
-	return &http.Server{
-		Handler: loopbackOnly(mux), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
+	for _, r := range append(s.routes(), route{pattern: "GET /v1/", handle: noRoute}, route{pattern: "GET /", handle: plain(s.Page), public: true}) {
+		mux.Handle(r.pattern, s.handler(r))
 	}
-}
-
-// loopbackOnly keeps a web page from reading orders by pointing its own host name at this machine.
-func loopbackOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host, _, err := net.SplitHostPort(r.Host)
-		if err != nil {
-			host = strings.Trim(r.Host, "[]")
-		}
-		if address, _ := netip.ParseAddr(host); !address.IsLoopback() && !strings.EqualFold(host, "localhost") {
-			fail(w, http.StatusForbidden, errors.New("this server answers only as localhost or a loopback address"))
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-type status struct {
-	Status string `json:"status"`
-}
-
-func (s *server) ready(w http.ResponseWriter, _ *http.Request) {
-	if err := s.rows.Ready(); err != nil {
-		fail(w, http.StatusServiceUnavailable, err)
-		return
+	s.http = &http.Server{
+		Handler: mux, TLSConfig: s.TLS, ConnState: s.countConnection,
+		// Most of what net/http logs is a stranger's failed handshake.
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 10 * time.Second, WriteTimeout: patience, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 	}
-	send(w, http.StatusOK, status{"ready"})
+	return s
 }
 
-func (s *server) row(w http.ResponseWriter, r *http.Request) {
-	key, err := s.table.ParseKey(r.PathValue("key"))
-	if err != nil {
-		fail(w, http.StatusBadRequest, err)
-		return
-	}
-	switch row, err := s.rows.Find(r.Context(), key); {
-	case errors.Is(err, table.ErrNotServing):
-		fail(w, http.StatusServiceUnavailable, err)
-	case err != nil:
-		s.log.Error("a look-up failed", "cause", err)
-		fail(w, http.StatusInternalServerError, err)
-	case row == nil:
-		fail(w, http.StatusNotFound, fmt.Errorf("no row has the key %q", s.table.KeyText(key)))
+// Serve answers on a listener until Close.
+func (s *Server) Serve(listener net.Listener) (err error) {
+	switch address, _ := listener.Addr().(*net.TCPAddr); {
+	case s.Token == "" && (address == nil || !address.IP.IsLoopback()):
+		return errors.Join(errors.New("rows are personal data, so listening on "+listener.Addr().String()+" needs server.token"), listener.Close())
+	case s.TLS != nil:
+		err = s.http.ServeTLS(listener, "", "")
 	default:
-		send(w, http.StatusOK, row)
+		err = s.http.Serve(listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// Close ends every connection.
+func (s *Server) Close() error { return s.http.Close() }
+
+// countConnection closes a connection past the bound at once; left waiting, it would look like a hang.
+func (s *Server) countConnection(conn net.Conn, state http.ConnState) {
+	if state == http.StateClosed {
+		s.connections.Add(-1)
+	} else if state == http.StateNew && s.connections.Add(1) > connectionsMax {
+		_ = conn.Close()
 	}
 }
 
-func fail(w http.ResponseWriter, code int, err error) {
-	send(w, code, map[string]string{"error": err.Error()})
+func (s *Server) handler(route route) http.HandlerFunc {
+	_, path, _ := strings.Cut(strings.ReplaceAll(route.pattern, "...", ""), " ")
+	return func(w http.ResponseWriter, r *http.Request) {
+		timed := &timedWriter{ResponseWriter: w, durations: s.durations, route: path, started: time.Now()}
+		secure(w.Header())
+		err := s.access.check(r, route.public)
+		if err == nil {
+			err = route.handle(timed, r)
+		}
+		if err != nil {
+			s.fail(timed, r, err)
+		}
+	}
 }
 
-func send(w http.ResponseWriter, code int, body any) {
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // the client has gone
+// timedWriter measures to the start of the response, so that a stream's life is not taken for latency.
+type timedWriter struct {
+	http.ResponseWriter
+	durations *prometheus.HistogramVec
+	route     string
+	started   time.Time
+	begun     bool
 }
+
+func (w *timedWriter) WriteHeader(code int) {
+	w.begun = true
+	w.durations.WithLabelValues(w.route, strconv.Itoa(code)).Observe(time.Since(w.started).Seconds())
+	w.ResponseWriter.WriteHeader(code)
+}
+
+func (w *timedWriter) Write(p []byte) (int, error) {
+	if !w.begun {
+		w.WriteHeader(http.StatusOK)
+	}
+	return w.ResponseWriter.Write(p)
+}
+
+// Unwrap lets an http.ResponseController through.
+func (w *timedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

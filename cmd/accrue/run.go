@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -13,7 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/internal/credentials"
 	"github.com/accrue-stream/accrue/server"
+	"github.com/accrue-stream/accrue/server/page"
+	"github.com/accrue-stream/accrue/table"
 )
 
 func runCommand() *cobra.Command {
@@ -53,17 +56,36 @@ func newRegistry() *prometheus.Registry {
 }
 
 // runAndServe serves until the last flush is done.
-func runAndServe(ctx context.Context, t *engine.Table, runner *engine.Runner, metrics prometheus.Gatherer, listener net.Listener) error {
-	log := newLog()
-	web := server.New(t.Table, runner, metrics, log)
-	log.Info("serving", "address", "http://"+listener.Addr().String())
+func runAndServe(ctx context.Context, t *engine.Table, runner *engine.Runner, metrics *prometheus.Registry, listener net.Listener) error {
+	config := server.Config{Table: t.Table, Source: runner, Page: page.Handler(), Metrics: metrics, Log: newLog()}
+	if err := readAccess(t.Settings.Server, &config); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	web, scheme := server.New(config), "http"
+	if config.TLS != nil {
+		scheme = "https"
+	}
+	config.Log.Info("serving", "address", scheme+"://"+listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
+	group.Go(func() error { return web.Serve(listener) })
 	group.Go(func() error { return errors.Join(runner.Run(ctx), web.Close()) })
 	return group.Wait()
+}
+
+func readAccess(settings table.Server, config *server.Config) (err error) {
+	if config.TLS, err = credentials.TLSConfig(settings.TLS); err != nil {
+		return engine.Refuse("server.tls: %w", err)
+	}
+	if settings.Token == nil {
+		return nil
+	}
+	token, err := credentials.Read(*settings.Token)
+	if err != nil {
+		return engine.Refuse("server.token_file: %w", err)
+	}
+	config.Token = strings.TrimSpace(token)
+	if config.Token == "" || strings.ContainsFunc(config.Token, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return engine.Refuse("the server's token is empty, or is not one line of ASCII; make one with `openssl rand -hex 32`")
+	}
+	return nil
 }

@@ -44,7 +44,7 @@ func TLSConfig(settings *table.TLS) (*tls.Config, error) {
 	if settings.CertFile != "" || settings.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
 		if err != nil {
-			return nil, fmt.Errorf("the TLS client certificate %q and key %q must be a pair of unencrypted PEM files: %w", settings.CertFile, settings.KeyFile, err)
+			return nil, fmt.Errorf("the TLS certificate %q and key %q must be a pair of unencrypted PEM files: %w", settings.CertFile, settings.KeyFile, err)
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}

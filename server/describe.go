@@ -1,0 +1,43 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+var kindNames = map[table.ColumnKind]string{
+	table.KeyColumn: "key", table.ValueColumn: "value", table.MilestoneColumn: "milestone", table.DurationColumn: "duration",
+	table.OverdueColumn: "overdue", table.StatusColumn: "status", table.FinishedColumn: "finished",
+	table.WrittenAtColumn: "written_at", table.LookupColumn: "lookup", table.FirstOfColumn: "first_of",
+}
+
+// describe gives what a page needs of the definition, and nothing of where the table runs.
+func (s *Server) describe(w http.ResponseWriter, r *http.Request) error {
+	if _, err := parameters(r); err != nil {
+		return err
+	}
+	type object = map[string]any
+	t := s.Table
+	milestones, columns, partitions := []object{}, []object{}, []object{}
+	for _, m := range t.Milestones {
+		milestones = append(milestones, object{"name": m.Name, "status": m.Status, "final": m.Final})
+	}
+	hasDeadlines := false
+	for _, c := range t.Columns {
+		if hasDeadlines = hasDeadlines || c.Kind == table.OverdueColumn; !c.Hidden {
+			columns = append(columns, object{"name": c.Name, "type": c.Type.String(), "kind": kindNames[c.Kind], "comment": c.Comment})
+		}
+	}
+	for _, p := range t.Partitions {
+		partitions = append(partitions, object{"name": p.Name, "grain": p.Grain})
+	}
+	var grain table.Grain
+	if level := t.TimePartition(); level >= 0 {
+		grain = t.Partitions[level].Grain
+	}
+	return sendJSON(w, http.StatusOK, object{
+		"name": t.Name, "comment": t.Comment, "timezone": t.Zone.Name(), "key": t.Columns[t.Key].Name, "milestones": milestones,
+		"columns": columns, "partitions": partitions, "grain": grain, "group_by": t.GroupNames(), "has_deadlines": hasDeadlines,
+	})
+}

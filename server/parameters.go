@@ -1,0 +1,70 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+const (
+	limitDefault = 50
+	limitMax     = 1000
+)
+
+// parameters gives a request's query. A misspelt name is refused, as ignoring it would answer another question.
+// Nothing of an unknown one is quoted, since it may be a token that someone put in the URL.
+func parameters(r *http.Request, known ...string) (url.Values, error) {
+	if r.URL.RawQuery == "" {
+		return nil, nil
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, table.BadQueryf("the query is not percent-encoded")
+	}
+	for name, values := range query {
+		if !slices.Contains(known, name) {
+			return nil, table.BadQueryf("unknown query parameter; this route takes %s", cmp.Or(strings.Join(known, ", "), "none"))
+		}
+		if len(values) > 1 {
+			return nil, table.BadQueryf("%s is given more than once", name)
+		}
+	}
+	return query, nil
+}
+
+func limitOf(query url.Values) (int, error) {
+	if query.Get("limit") == "" {
+		return limitDefault, nil
+	}
+	n, err := strconv.Atoi(query.Get("limit"))
+	if err != nil || n < 1 || n > limitMax {
+		return 0, table.BadQueryf("limit must be from 1 to %d", limitMax)
+	}
+	return n, nil
+}
+
+// dayOf gives a date's day number, or nil.
+func dayOf(query url.Values, name string) (*int64, error) {
+	if query.Get(name) == "" {
+		return nil, nil
+	}
+	date, err := time.Parse(time.DateOnly, query.Get(name))
+	if err != nil {
+		return nil, table.BadQueryf("%s must be a date, as in 2026-06-11", name)
+	}
+	return new(date.Unix() / 86_400), nil
+}
+
+func (s *Server) parseKey(text string) ([]byte, error) {
+	key, err := s.Table.ParseKey(text)
+	if err != nil {
+		return nil, table.BadQueryf("%w", err)
+	}
+	return key, nil
+}
