@@ -83,8 +83,9 @@ func nameNodes(settings hadoopconf.HadoopConf, host string) ([]string, error) {
 		addresses = []string{host}
 	}
 	for i, address := range addresses {
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			addresses[i] = address + ":" + nameNodePort
+		addresses[i] = strings.TrimPrefix(address, "hdfs://")
+		if _, _, err := net.SplitHostPort(addresses[i]); err != nil {
+			addresses[i] += ":" + nameNodePort
 		}
 	}
 	return addresses, nil

@@ -19,7 +19,7 @@ import (
 func TestNameNodes(t *testing.T) {
 	settings := hadoopconf.HadoopConf{
 		"fs.defaultFS": "hdfs://lake/", "dfs.nameservices": "lake, cold", "dfs.ha.namenodes.lake": "a,b",
-		"dfs.namenode.rpc-address.lake.a": "a:9000", "dfs.namenode.rpc-address.lake.b": "b", "dfs.namenode.rpc-address.cold": "c:1",
+		"dfs.namenode.rpc-address.lake.a": "a:9000", "dfs.namenode.rpc-address.lake.b": "b", "dfs.namenode.rpc-address.cold": "hdfs://c:1",
 	}
 	for host, want := range map[string][]string{
 		"": {"a:9000", "b:8020"}, "lake": {"a:9000", "b:8020"}, "cold": {"c:1"}, "other": {"other:8020"}, "other:1": {"other:1"}, "[::1]": {"[::1]:8020"},

@@ -59,6 +59,11 @@ func (b *bucket) copy(ctx context.Context, from, to, _ string) error {
 	}
 	source := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(*b.name + "/" + from))
 	_, err := b.client.CopyObject(ctx, &s3.CopyObjectInput{Bucket: b.name, Key: &to, CopySource: &source})
+	if errorCode(err) == "InvalidArgument" { // which is how SeaweedFS speaks of a missing source
+		if _, missing := b.head(ctx, from); missing != nil {
+			return missing
+		}
+	}
 	return translateS3(ctx, err)
 }
 
@@ -146,7 +151,7 @@ func (b *bucket) remove(ctx context.Context, key string) error {
 	return translateS3(ctx, err)
 }
 
-// removeFolder has nothing to do, as a folder goes with its last file.
+// removeFolder has nothing to do, as a folder goes with its last file, or on SeaweedFS soon after.
 func (*bucket) removeFolder(context.Context, string) error { return nil }
 
 func errorCode(err error) string {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -192,7 +193,9 @@ func testRemove(t *testing.T, s Store) {
 		wantNames(t, s, "p/v")
 		check(t, s.RemoveFolder(t.Context(), "p/v"))
 	}
-	wantNames(t, s, "p")
+	if !strings.HasPrefix(s.Path(""), "s3") { // SeaweedFS lists an empty folder for a while
+		wantNames(t, s, "p")
+	}
 	check(t, s.Create(t.Context(), "p/v/file", []byte("again")))
 	wantContent(t, s, "p/v/file", "again")
 }
