@@ -158,7 +158,7 @@ func (m *merger) forget(key []byte) error {
 // keep writes a row. The state learns of it if it is new here, if it is open and changed, or if it now ages out.
 func (m *merger) keep(key []byte, row *table.Published, isNew bool) error {
 	m.differs = m.differs || isNew || row.Changed
-	m.count(key, row)
+	m.stats.Note(m.Table, key, row)
 	if isNew || row.Finished != row.WasFinished || row.Changed && !row.Finished {
 		m.entry = entryOf(m.job.partition, m.job.number, row.State, row.Finished).Append(m.entry[:0])
 		if err := m.job.entries.Add(key, m.entry); err != nil {
@@ -174,17 +174,4 @@ func entryOf(p *manifest.Partition, group uint64, rowState []byte, finished bool
 		rowState = nil
 	}
 	return state.Entry{Partition: p.ID, Group: group, Open: rowState}
-}
-
-func (m *merger) count(key []byte, row *table.Published) {
-	stats := &m.stats
-	if stats.Count(m.Table, row); stats.Rows == 1 {
-		stats.MinKey = bytes.Clone(key)
-	}
-	stats.MaxKey = append(stats.MaxKey[:0], key...)
-	stats.StateBytes += int64(len(row.State))
-	stats.Deadline = min(stats.Deadline, row.Deadline)
-	if row.Unresolved && !row.Finished {
-		stats.Unresolved++
-	}
 }

@@ -111,7 +111,11 @@ func (t *Table) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
 		return nil, err
 	}
 	clock := t.warehouse.Head().Clock
-	return t.Table.Timeline(table.Moment{Clock: clock, Since: clock, Previous: t.previous}, key, published, nil)
+	row, err := t.Table.Timeline(table.Moment{Clock: clock, Since: clock, Previous: t.previous}, key, published, nil)
+	if row != nil {
+		row.AgedOut = row.State == "finished"
+	}
+	return row, err
 }
 
 // openDimensions refuses the start if a dimension cannot be read, as the definition names it.

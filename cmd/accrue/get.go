@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,8 +34,7 @@ The exit status is 1 if no row has the key.`,
 			return engine.Refuse("%w", err)
 		}
 		row, err := loaded.Find(cmd.Context(), key)
-		// Someone who may read the files but not the state folder gets the published row.
-		if errors.Is(err, engine.ErrNotRunning) || errors.Is(err, fs.ErrPermission) {
+		if unreachable(err) {
 			row, err = findPublished(cmd, loaded, key)
 		}
 		switch {
@@ -49,6 +49,11 @@ The exit status is 1 if no row has the key.`,
 		return nil
 	}
 	return cmd
+}
+
+// unreachable reports whether the files must answer: no process runs, or the user may read them but not the state folder.
+func unreachable(err error) bool {
+	return errors.Is(err, engine.ErrNotRunning) || errors.Is(err, fs.ErrPermission)
 }
 
 // findPublished tries again if a writer elsewhere replaces a file between the manifest being read and the file.
@@ -88,6 +93,12 @@ func printTimeline(t *table.Table, row *table.Timeline) {
 	}
 	printColumns(rows)
 	sayf("\n")
+	if row.OverdueSince != nil {
+		sayf("Overdue since %s\n\n", timeText(row.OverdueSince))
+	}
+	if next := row.NextDeadline; next != nil {
+		sayf("Next deadline: %s by %s (%s)\n\n", strings.Join(next.Milestones, " or "), timeText(&next.Due), next.Column)
+	}
 	printFields(row.Row)
 }
 

@@ -46,7 +46,7 @@ func execute() int {
 		},
 	}
 	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), backfillCommand(), getCommand(),
-		rejectsCommand(), waitCommand(), ddlCommand(), generateCommand(), schemaCommand())
+		statusCommand(), verifyCommand(), rejectsCommand(), waitCommand(), ddlCommand(), generateCommand(), schemaCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

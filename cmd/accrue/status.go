@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show lag, freshness, and each partition's counts and sums",
+		Long: `Show how far the table has come and, as of the last flush, each partition's rows, finished share,
+overdue rows and the sum of each amount. It reads no file of rows, and works whether or not "accrue run" is running.`,
+		Example: "  accrue status\n  accrue status --json | jq '.partitions[] | [.partition, .figures.rows, .figures.sums]'",
+		Args:    cobra.NoArgs,
+	}
+	config, asJSON := configFlag(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		loaded, err := config.load()
+		if err != nil {
+			return err
+		}
+		status, err := loaded.Status(cmd.Context())
+		if unreachable(err) {
+			t, err := openTable(cmd, loaded)
+			if err != nil {
+				return err
+			}
+			status = t.Status(cmd.Context())
+		} else if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(status)
+		}
+		printStatus(loaded.Definition.Table, status)
+		return nil
+	}
+	return cmd
+}
+
+func printStatus(t *table.Table, s *table.Status) {
+	process, lag, flushed := "none found through the state folder", "unknown", "nothing yet"
+	if s.Running {
+		process = "running"
+	}
+	if s.LagRecords != nil {
+		lag = fmt.Sprintf("%d records", *s.LagRecords)
+	}
+	if s.AsOf != nil {
+		age := (time.Duration(*s.FreshnessSeconds) * time.Second).String()
+		flushed = fmt.Sprintf("as of %s %s, %s ago", timeText(s.AsOf), t.Zone.Name(), age)
+	}
+	rows := [][]string{
+		{"process", process}, {"lag", lag}, {"published", flushed},
+		{"pending", fmt.Sprint(s.Pending)}, {"archived", fmt.Sprint(s.Archived)}, {"rejects", fmt.Sprint(s.Rejects)},
+	}
+	if s.Problem != nil {
+		rows = append(rows, []string{"problem", *s.Problem})
+	}
+	sayf("%s\n", s.Table)
+	printColumns(rows)
+	sayf("\n")
+	printPartitions(t, s)
+}
+
+func printPartitions(t *table.Table, s *table.Status) {
+	var amounts []string
+	for _, c := range t.Columns {
+		if _, summed := s.Total.Sums[c.Name]; summed {
+			amounts = append(amounts, c.Name)
+		}
+	}
+	rows := [][]string{append(append([]string{"rows", "finished", "overdue"}, amounts...), "partition")}
+	add := func(name string, f table.Figures) {
+		row := []string{fmt.Sprint(f.Rows), "-", fmt.Sprint(f.Overdue)}
+		if f.FinishedShare != nil {
+			// Rounded down, so that 100% means all.
+			row[1] = fmt.Sprintf("%.1f%%", float64(f.Finished*1000/f.Rows)/10)
+		}
+		for _, amount := range amounts {
+			row = append(row, f.Sums[amount])
+		}
+		rows = append(rows, append(row, name))
+	}
+	for _, p := range s.Partitions {
+		if p.Archived {
+			add(p.Partition+" (archived)", p.Figures)
+		} else if p.Partition != "" {
+			add(p.Partition, p.Figures)
+		}
+	}
+	add("the table", s.Total)
+	printColumns(rows)
+}

@@ -1,0 +1,20 @@
+package manifest
+
+import (
+	"bytes"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Note adds a row, whose key is above all earlier ones. Deadline must start at table.Never.
+func (s *Stats) Note(t *table.Table, key []byte, row *table.Published) {
+	if s.Count(t, row); s.Rows == 1 {
+		s.MinKey = bytes.Clone(key)
+	}
+	s.MaxKey = append(s.MaxKey[:0], key...)
+	s.StateBytes += int64(len(row.State))
+	s.Deadline = min(s.Deadline, row.Deadline)
+	if row.Unresolved && !row.Finished {
+		s.Unresolved++
+	}
+}
