@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/accrue-stream/accrue/internal/runs"
+	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
@@ -184,7 +185,10 @@ func (c *Compactor) show(ctx context.Context) error {
 	if err := c.Warehouse.Unmark(ctx); err != nil {
 		return err
 	}
-	if err := c.Warehouse.Point(ctx, shown, c.State.ScratchDir()); err != nil {
+	if err := c.Warehouse.Point(ctx, shown, c.State.ScratchDir()); errors.As(err, new(sink.NotShownError)) {
+		_ = c.Warehouse.Sweep(ctx) // or a long outage of the metastore would fill the store; the next flush sweeps again
+		return err
+	} else if err != nil {
 		return err
 	}
 	c.shown = c.head

@@ -138,7 +138,7 @@ func (w *Warehouse) announce(ctx context.Context, area table.Area, change metast
 	if err := w.CheckWriter(ctx); err != nil {
 		return err
 	}
-	return errors.Join(store.Remove(ctx, fileList), store.Create(ctx, fileList, content))
+	return store.Replace(ctx, fileList, content)
 }
 
 // currentFiles gives the full path of each file in the head's versions, sorted.

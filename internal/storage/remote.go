@@ -27,9 +27,10 @@ type Entry struct {
 // server is a bucket or a cluster. Its keys have no slash at either end.
 // Only a missing key may give fs.ErrNotExist: a missing bucket or credentials file must not pass for an empty table.
 type server interface {
-	// create and copy may keep unfinished files in the folder drafts.
+	// create, copy and replace may keep unfinished files in the folder drafts.
 	create(ctx context.Context, key string, content []byte, drafts string) error
 	copy(ctx context.Context, from, to, drafts string) error
+	replace(ctx context.Context, key string, content []byte, drafts string) error
 	// get gives up to length bytes from an offset, and the file's size and version.
 	get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, Entry, error)
 	stat(ctx context.Context, key string) (Entry, error)

@@ -15,6 +15,8 @@ type Store interface {
 	// If an answer was lost on its way, the file that exists may be this call's own.
 	// After any other error the file may or may not exist.
 	Create(ctx context.Context, name string, content []byte) error
+	// Replace is Create for the one file that does change, the list of current files. The name is never missing.
+	Replace(ctx context.Context, name string, content []byte) error
 	Open(ctx context.Context, name string) (File, error)
 	// Copy makes a file appear whole and durably under a second name. It succeeds if that name exists.
 	Copy(ctx context.Context, from, to string) error

@@ -22,7 +22,7 @@ func TestFakeS3(t *testing.T) { suite(t, storagetest.NewS3(t).Root) }
 // suite is what every store promises. Each part has an empty folder below root.
 func suite(t *testing.T, root string) {
 	for name, test := range map[string]func(*testing.T, Store){
-		"create": testCreate, "race": testRace, "read": testRead, "copy": testCopy,
+		"create": testCreate, "race": testRace, "read": testRead, "copy": testCopy, "replace": testReplace,
 		"list": testList, "names": testNames, "remove": testRemove, "probe": testProbe,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -62,6 +62,14 @@ func wantNames(t *testing.T, s Store, folder string, want ...string) {
 	if got, err := s.List(t.Context(), folder); err != nil || !slices.Equal(got, want) {
 		t.Errorf("%q lists %.500q (%v), want %.500q", folder, got, err, want)
 	}
+}
+
+func testReplace(t *testing.T, s Store) {
+	for _, content := range []string{"first", "", "the third"} {
+		check(t, s.Replace(t.Context(), "a/list", []byte(content)))
+		wantContent(t, s, "a/list", content)
+	}
+	wantNames(t, s, "a", "list")
 }
 
 func noise(size int) []byte {

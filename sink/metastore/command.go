@@ -214,7 +214,7 @@ func (c *Command) Differences(ctx context.Context, t Table, locations map[string
 	case printed == "":
 		return []string{lacks("the table " + t.Name)}, nil
 	case len(t.Definition.Partitions) == 0:
-		if at := t.described(printed).location; canonical(at) != canonical(locations[""]) {
+		if at := t.described(printed).location; !isSame(at, locations[""]) {
 			differences = append(differences, misplaced("the table "+t.Name, at, locations[""]))
 		}
 		return differences, nil

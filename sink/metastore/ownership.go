@@ -47,16 +47,25 @@ func (t Table) accept(f found) error {
 
 // isAt reports whether a table's location is this table's.
 func (t Table) isAt(location string) bool {
-	location = canonical(location)
 	if len(t.Definition.Partitions) == 0 && versions.IsVersion(location) {
 		location = strings.TrimSuffix(location, "/"+path.Base(location))
 	}
-	return location == canonical(t.Location)
+	return isSame(location, t.Location)
 }
 
-var hdfsDefaultPort = regexp.MustCompile(`^(hdfs://[^/]*):8020/`)
+var (
+	hdfsDefaultPort = regexp.MustCompile(`^(hdfs://[^/]*):8020/`)
+	hdfsHost        = regexp.MustCompile(`^hdfs://[^/]*`)
+)
 
-// canonical undoes the ways in which Hadoop respells a location.
+// isSame compares a location that Hadoop has respelled with one of ours.
+func isSame(stored, ours string) bool {
+	if strings.HasPrefix(ours, "hdfs:///") {
+		stored = hdfsHost.ReplaceAllString(stored, "hdfs://")
+	}
+	return canonical(stored) == canonical(ours)
+}
+
 func canonical(location string) string {
 	location = ddl.HadoopLocation(location)
 	if rest, isLocal := strings.CutPrefix(location, "file:"); isLocal {

@@ -48,7 +48,7 @@ func (s *session) pointTable(ctx context.Context, stored record, location string
 }
 
 func isPointedAt(storage record, location string) bool {
-	return canonical(get[string](storage, storageLocation)) == canonical(location)
+	return isSame(get[string](storage, storageLocation), location)
 }
 
 // partitions gives the stored partition for each of some folders, or nil. Hive names a partition as its folder is named.

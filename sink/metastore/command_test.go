@@ -1,0 +1,111 @@
+package metastore
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/accrue-stream/accrue/sink/ddl"
+)
+
+// fakeClient prints the file "table" for DESCRIBE, fails while the file "down" exists, and logs what alters.
+const fakeClient = `cd "$0"; script=$(cat); test ! -e down || exit 1
+case $script in
+*expects_this*) exit 1 ;;
+DESCRIBE*) exec cat table ;;
+*"SHOW PARTITIONS"*) echo "| dt=old  |" ;;
+*"CREATE EXTERNAL"*) printf 'EXTERNAL_TABLE %s' "$script" > table ;;
+esac
+printf '%s\n' "$script" | grep -E '^(ALTER|CREATE)' >> log; true`
+
+func TestCommandSendsEachChangeOnce(t *testing.T) {
+	dir, ours := t.TempDir(), orders("/w")
+	c := NewCommand([]string{"sh", "-c", fakeClient, dir})
+	point := func(change Change, want ...string) {
+		t.Helper()
+		err := errors.Join(os.WriteFile(filepath.Join(dir, "log"), nil, 0o600), c.Declare(t.Context(), ours, unfenced), c.Point(t.Context(), ours, change, unfenced))
+		log, _ := os.ReadFile(filepath.Join(dir, "log"))
+		if err != nil || !slices.EqualFunc(slices.Collect(strings.Lines(string(log))), want, strings.Contains) {
+			t.Fatalf("sent (%v)\n%swant %q", err, log, want)
+		}
+	}
+	point(onlyFirst, "CREATE SCHEMA", "CREATE EXTERNAL TABLE", "DROP IF EXISTS PARTITION (`dt`='old')", "ADD IF NOT EXISTS", "SET LOCATION 's3a://b/w/dt=1/v'")
+	point(onlyFirst)
+
+	down := filepath.Join(dir, "down")
+	if err := os.WriteFile(down, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := c.Point(t.Context(), ours, Change{Dropped: []string{"dt=1"}}, unfenced); err == nil || os.Remove(down) != nil {
+		t.Fatal("a failed run passed for done")
+	}
+	point(onlyFirst, "ADD IF NOT EXISTS", "SET LOCATION")
+
+	c, ours.Definition.Comment = NewCommand(c.argv), "new"
+	point(Change{}, "SET LOCATION 'file:///w'", "REPLACE COLUMNS", "SET TBLPROPERTIES")
+}
+
+func TestCommandRefusesAnothersTableAndAClientThatHidesFailures(t *testing.T) {
+	for script, want := range map[string]string{
+		"cat": "-f /dev/stdin",
+		`grep -q expects_this && exit 1; printf 'Location:\tfile:/else\nEXTERNAL_TABLE'`: "is at file:/else",
+	} {
+		if err := NewCommand([]string{"sh", "-c", script}).Declare(t.Context(), orders("/w"), unfenced); !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %q", script, err, want)
+		}
+	}
+}
+
+func TestErrorsShowTheOutputAndNoArgument(t *testing.T) {
+	p := program{timeout: time.Minute, argv: []string{
+		"sh", "-c", `seq 100000; echo "Connecting to $1 as $3 ${4#*=} with ${1#*;}: refused" >&2; exit 3`, "client", "jdbc:hive2://h/;password=first", "-p", "second", "--key=third",
+	}}
+	_, err := p.run(t.Context(), &ddl.Script{})
+	if text := err.Error(); !strings.Contains(text, "exit status 3") || !strings.Contains(text, "refused") || len(text) > 2*shownBytesMax ||
+		slices.ContainsFunc([]string{"first", "second", "third"}, func(secret string) bool { return strings.Contains(text, secret) }) {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestASlowClientIsStopped(t *testing.T) {
+	p := program{timeout: 50 * time.Millisecond, argv: []string{"sh", "-c", "sleep 600 & wait"}}
+	if _, err := p.run(t.Context(), &ddl.Script{}); err == nil || !strings.Contains(err.Error(), "stopped after") {
+		t.Errorf("got %v", err)
+	}
+}
+
+var clientLayouts = []string{
+	"Location:           \tfile:/a b,c\tNULL\ndt=北 京\n",
+	"| Location:     | file:/a b,c    | NULL  |\n| dt=北 京   |\n",
+	"'Location:   ','file:/a b,c','NULL'\r\n'dt=北 京'\r\n",
+	"location\tstring\nLocation  \tfile:/a b,c  \t  \npartition\ndt=北 京",
+}
+
+func TestEachClientsLayoutIsRead(t *testing.T) {
+	for _, printed := range clientLayouts {
+		if location, listed := orders("/w").described(printed).location, orders("/w").listed(printed); location != "file:/a b,c" || !slices.Equal(listed, []string{"dt=北 京"}) {
+			t.Errorf("%q gave %q and %q", printed, location, listed)
+		}
+	}
+}
+
+func FuzzClientOutput(f *testing.F) {
+	for _, printed := range clientLayouts {
+		f.Add(printed)
+	}
+	f.Fuzz(func(t *testing.T, printed string) {
+		ours := orders("/w")
+		if ours.accept(ours.described(printed)) == nil && !strings.Contains(printed, externalTable) {
+			t.Error("a table that is not external was accepted")
+		}
+		for _, folder := range ours.listed(printed) {
+			if !strings.HasPrefix(folder, "dt=") || strings.Contains(folder, "/") {
+				t.Errorf("%q is no partition", folder)
+			}
+		}
+	})
+}
