@@ -1,166 +1,92 @@
 package state
 
 import (
-	"bytes"
 	"encoding/binary"
-	"hash/maphash"
-	"math/bits"
-	"math/rand/v2"
 
+	"github.com/accrue-stream/accrue/internal/pages"
+	"github.com/accrue-stream/accrue/internal/runs"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// buffer gathers events by key, in memory that holds no pointers. An event is appended to a log and linked
-// to its key's last one, so that taking it in touches one slot and decodes nothing.
+// buffer gathers events in memory that holds no pointers. Taking one in is two appends: nothing is decoded or
+// searched. Sorting brings a key's events together when the buffer drains, and an index does when look-ups need it.
 type buffer struct {
-	slots   []slot // open addressing; a power of two
-	keys    int
-	log     []byte
-	rejects [][]byte // as JSON
+	entries []entry
+	log     []byte // for each entry its event, after its key if that is text; each after its length
+	rejects [][]byte
 	// rejectBytes counts against the buffer's size, so that a flood of bad records is bounded too.
 	rejectBytes int
 
-	textKeys   bool
-	seed       maphash.Seed
-	multiplier uint64
-	row        *table.Row
-	words      []uint64
-	touched    uint32
-	joined     []byte
+	bytesMax int
+	textKeys bool
+	index    index
 }
 
-type slot struct {
+type entry struct {
 	word uint64 // a numeric key itself, or a text key's hash
-	head uint32 // where the newest link starts in the log; zero in a free slot
-	key  uint32 // where a text key starts in the log
+	at   uint32 // in the log
+	// earlier is one more than the number of the last entry before this one in its bucket of the index.
+	earlier uint32
 }
 
-// A link is the previous link's place (4 bytes), the chain's length (1 byte), and a length and an event.
-const linkHeadBytes = 5
+const entryBytes = 16
 
-// chainMax bounds what a look-up of a busy key reads: a longer chain is folded into one link.
-const chainMax = 32
+// smallEntries is the size up to which a buffer grows in steps. One that passes it is likely to fill.
+const smallEntries = 1 << 16
 
-// slotBytes is what a key costs in slots, with the free ones beside it.
-const slotBytes = 32
-
-func newBuffer(t *table.Table) *buffer {
-	return &buffer{
-		slots: make([]slot, 1<<10), log: make([]byte, 1), row: t.NewRow(),
-		textKeys: t.Columns[t.Key].Type.Kind == value.String, seed: maphash.MakeSeed(), multiplier: rand.Uint64() | 1,
-	}
+func newBuffer(t *table.Table, bytesMax int) *buffer {
+	return &buffer{bytesMax: bytesMax, textKeys: t.Columns[t.Key].Type.Kind == value.String, index: newIndex()}
 }
 
 func (b *buffer) reset() {
-	clear(b.slots)
-	b.keys, b.log, b.rejects, b.rejectBytes = 0, b.log[:1], nil, 0
+	b.entries, b.log, b.rejects, b.rejectBytes = b.entries[:0], b.log[:0], nil, 0
+	b.index.reset()
 }
 
-func (b *buffer) bytes() int { return len(b.log) + b.keys*slotBytes + b.rejectBytes }
+func (b *buffer) full() bool { return len(b.log)+len(b.entries)*entryBytes+b.rejectBytes >= b.bytesMax }
 
-func (b *buffer) empty() bool { return b.keys == 0 && len(b.rejects) == 0 }
+func (b *buffer) empty() bool { return len(b.entries) == 0 && len(b.rejects) == 0 }
 
 func (b *buffer) word(key []byte) uint64 {
 	if b.textKeys {
-		return maphash.Bytes(b.seed, key)
+		return b.index.hash(key)
 	}
-	return binary.BigEndian.Uint64(key)
+	return runs.Prefix(key)
 }
 
-func (b *buffer) home(word uint64) int {
-	hi, lo := bits.Mul64(word, b.multiplier)
-	return int((hi ^ lo) * 0x9e3779b97f4a7c15 >> (64 - bits.TrailingZeros(uint(len(b.slots)))))
-}
-
-// find gives the key's slot, or the free one where it belongs.
-func (b *buffer) find(word uint64, key []byte) *slot {
-	for i := b.home(word); ; i = (i + 1) & (len(b.slots) - 1) {
-		s := &b.slots[i]
-		if s.head == 0 || s.word == word && (!b.textKeys || bytes.Equal(b.sized(s.key), key)) {
-			return s
-		}
+func (b *buffer) add(updates *table.Updates) {
+	if most := b.bytesMax / entryBytes; len(b.entries) > smallEntries && cap(b.entries) < most {
+		b.entries = append(pages.Large[entry](most)[:0], b.entries...)
+		b.log = append(pages.Large[byte](b.bytesMax)[:0], b.log...)
 	}
-}
-
-// sized gives the bytes that follow their length at a place in the log.
-func (b *buffer) sized(at uint32) []byte {
-	size, n := binary.Uvarint(b.log[at:])
-	return b.log[int(at)+n:][:size]
-}
-
-func (b *buffer) add(updates *table.Updates) error {
-	for (b.keys+updates.Len())*8 > len(b.slots)*5 {
-		b.grow()
-	}
-	const stride = 256
-	for start := 0; start < updates.Len(); start += stride {
-		b.words = b.words[:0]
-		for i := start; i < min(start+stride, updates.Len()); i++ {
-			key, _ := updates.At(i)
-			b.words = append(b.words, b.word(key))
-		}
-		// Reading the slots in a loop of their own lets their cache misses overlap.
-		var touched uint32
-		for _, word := range b.words {
-			touched += b.slots[b.home(word)].head
-		}
-		b.touched = touched
-		for i, word := range b.words {
-			key, event := updates.At(start + i)
-			if err := b.link(b.find(word, key), word, key, event); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (b *buffer) link(s *slot, word uint64, key, event []byte) error {
-	previous, length := s.head, byte(1)
-	if previous == 0 {
-		b.keys++
-		s.word = word
+	entries, log := b.entries, b.log
+	for i := range updates.Len() {
+		key, event := updates.At(i)
+		entries = append(entries, entry{word: b.word(key), at: uint32(len(log))})
 		if b.textKeys {
-			s.key = uint32(len(b.log))
-			b.log = append(binary.AppendUvarint(b.log, uint64(len(key))), key...)
+			log = append(binary.AppendUvarint(log, uint64(len(key))), key...)
 		}
-	} else if length = b.log[previous+4] + 1; length > chainMax {
-		b.joined = append(b.appendEvents(b.joined[:0], previous), event...)
-		b.row.Reset()
-		if err := b.row.Fold(b.joined); err != nil {
-			return err
-		}
-		previous, length, event = 0, 1, b.row.Append(b.joined[len(b.joined):])
+		log = append(binary.AppendUvarint(log, uint64(len(event))), event...)
 	}
-	s.head = uint32(len(b.log))
-	log := append(binary.LittleEndian.AppendUint32(b.log, previous), length)
-	b.log = append(binary.AppendUvarint(log, uint64(len(event))), event...)
-	return nil
+	b.entries, b.log = entries, log
 }
 
-func (b *buffer) grow() {
-	old := b.slots
-	b.slots = make([]slot, 2*len(old))
-	for _, s := range old {
-		if s.head != 0 {
-			i := b.home(s.word)
-			for b.slots[i].head != 0 {
-				i = (i + 1) & (len(b.slots) - 1)
-			}
-			b.slots[i] = s
-		}
+// cutSized splits off the bytes that follow their length.
+func cutSized(data []byte) (sized, rest []byte) {
+	size, n := uint64(data[0]), 1
+	if size >= 0x80 {
+		size, n = binary.Uvarint(data)
 	}
+	return data[n : n+int(size)], data[n+int(size):]
 }
 
-// appendEvents appends the events of a chain, which together encode their merge.
-func (b *buffer) appendEvents(dst []byte, head uint32) []byte {
-	for ; head != 0; head = binary.LittleEndian.Uint32(b.log[head:]) {
-		dst = append(dst, b.sized(head+linkHeadBytes)...)
+// read gives an entry's event, and its key if that is text.
+func (b *buffer) read(at uint32) (textKey, event []byte) {
+	rest := b.log[at:]
+	if b.textKeys {
+		textKey, rest = cutSized(rest)
 	}
-	return dst
-}
-
-func (b *buffer) appendChanges(dst, key []byte) []byte {
-	return b.appendEvents(dst, b.find(b.word(key), key).head)
+	event, _ = cutSized(rest)
+	return textKey, event
 }

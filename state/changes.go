@@ -14,8 +14,7 @@ import (
 // Changes holds what has been read and not yet flushed: two buffers, of which one fills while the other
 // drains, and the generations that they drained into. When both are full, Apply waits.
 type Changes struct {
-	table       *table.Table
-	bufferBytes int
+	table *table.Table
 	// save stores a buffer's content with the progress that it completes, in one step.
 	save func(content drained, progress Progress) (generation, error)
 
@@ -43,7 +42,7 @@ type drained struct {
 }
 
 func newChanges(t *table.Table, bufferBytes int, save func(drained, Progress) (generation, error)) *Changes {
-	c := &Changes{table: t, bufferBytes: bufferBytes, save: save, active: newBuffer(t), tracker: newTracker(Progress{})}
+	c := &Changes{table: t, save: save, sorter: sorter{row: t.NewRow()}, active: newBuffer(t, bufferBytes), tracker: newTracker(Progress{})}
 	c.drainEnded = sync.NewCond(&c.mu)
 	return c
 }
@@ -59,7 +58,7 @@ func (c *Changes) Apply(batch *table.Batch) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.err == nil && c.active.bytes() >= c.bufferBytes {
+	for c.err == nil && c.active.full() {
 		if c.draining == nil {
 			c.startDrain()
 		} else {
@@ -69,9 +68,7 @@ func (c *Changes) Apply(batch *table.Batch) error {
 	if c.err != nil {
 		return c.err
 	}
-	if c.err = c.active.add(&batch.Updates); c.err != nil {
-		return c.err
-	}
+	c.active.add(&batch.Updates)
 	for _, reject := range rejects {
 		c.active.rejects = append(c.active.rejects, reject)
 		c.active.rejectBytes += len(reject)
@@ -84,7 +81,7 @@ func (c *Changes) Apply(batch *table.Batch) error {
 func (c *Changes) startDrain() {
 	full, progress := c.active, c.tracker.progress()
 	if c.spare == nil {
-		c.spare = newBuffer(c.table)
+		c.spare = newBuffer(c.table, c.active.bytesMax)
 	}
 	c.active, c.draining, c.spare = c.spare, full, nil
 	go func() {

@@ -7,93 +7,151 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/accrue-stream/accrue/internal/pages"
 	"github.com/accrue-stream/accrue/internal/runs"
+	"github.com/accrue-stream/accrue/table"
 )
 
 // sorter reads a buffer in order of key. It leaves the buffer as it is, since look-ups still use it.
 type sorter struct {
-	order, spare []slot
-	key, events  []byte
+	order, spare []sorted
+	row          *table.Row
+	events       []byte
+	touched      byte
 }
+
+// sorted is an entry without the field that look-ups write.
+type sorted struct {
+	word uint64
+	at   uint32
+}
+
+// foldPastBytes keeps a busy key small: more events than this are stored as their merge.
+const foldPastBytes = 512
+
+// stride is how many events are touched in a loop of their own before they are used, so that their cache misses overlap.
+const stride = 128
 
 // each calls add for every key, in order, with its joined events.
 func (s *sorter) each(b *buffer, add func(key, events []byte) error) error {
-	s.order = slices.Grow(s.order[:0], b.keys)
-	for _, slot := range b.slots {
-		if slot.head != 0 {
-			s.order = append(s.order, slot)
+	s.sort(b)
+	var number [8]byte
+	order, events := s.order, s.events
+	for i := 0; i < len(order); {
+		first, word := i, order[i].word
+		var key []byte
+		for events = events[:0]; i < len(order) && order[i].word == word; i++ {
+			if i%stride == 0 {
+				s.touch(b, order[i:min(i+stride, len(order))])
+			}
+			textKey, event := b.read(order[i].at)
+			if b.textKeys && i > first && !bytes.Equal(textKey, key) {
+				break
+			}
+			key, events = textKey, append(events, event...)
 		}
-	}
-	if b.textKeys {
-		s.sortText(b)
-	} else {
-		s.sortWords()
-	}
-	for _, slot := range s.order {
-		s.key = binary.BigEndian.AppendUint64(s.key[:0], slot.word)
-		key := s.key
-		if b.textKeys {
-			key = b.sized(slot.key)
+		if !b.textKeys {
+			key = binary.BigEndian.AppendUint64(number[:0], word)
 		}
-		s.events = b.appendEvents(s.events[:0], slot.head)
-		if err := add(key, s.events); err != nil {
+		joined := events
+		if len(events) > foldPastBytes && i > first+1 {
+			s.row.Reset()
+			if err := s.row.Fold(events); err != nil {
+				return err
+			}
+			joined = s.row.Append(events[len(events):])
+		}
+		if err := add(key, joined); err != nil {
 			return err
 		}
 	}
+	s.events = events
 	return nil
 }
 
-// sortText sorts by the eight bytes after the prefix that all keys share, and then settles the ties.
-func (s *sorter) sortText(b *buffer) {
-	if len(s.order) == 0 {
-		return
+func (s *sorter) touch(b *buffer, ahead []sorted) {
+	var touched byte
+	for _, e := range ahead {
+		touched += b.log[e.at]
 	}
-	shared := b.sized(s.order[0].key)
-	for i := 1; i < len(s.order) && len(shared) > 0; i++ {
-		for key := b.sized(s.order[i].key); !bytes.HasPrefix(key, shared); {
-			shared = shared[:len(shared)-1]
-		}
+	s.touched = touched
+}
+
+func (s *sorter) sort(b *buffer) {
+	n := len(b.entries)
+	if cap(s.order) < n {
+		s.order, s.spare = pages.Large[sorted](n+n/4), pages.Large[sorted](n+n/4)
 	}
+	s.order, s.spare = s.order[:n], s.spare[:n]
 	for i := range s.order {
-		s.order[i].word = runs.Prefix(b.sized(s.order[i].key)[len(shared):])
+		s.order[i] = sorted{b.entries[i].word, b.entries[i].at}
 	}
-	s.sortWords()
-	for start, end := 0, 0; start < len(s.order); start = end {
-		for end < len(s.order) && s.order[end].word == s.order[start].word {
+	if b.textKeys {
+		sortText(b, s.order, s.spare, 0)
+	} else {
+		sortWords(s.order, s.spare)
+	}
+}
+
+// radixMin is the length below which comparing is quicker than counting.
+const radixMin = 512
+
+// sortText sorts keys that agree in their first bytes by the next eight, and then each run of ties in the same way.
+func sortText(b *buffer, order, spare []sorted, agreed int) {
+	rest := func(e sorted) []byte { key, _ := cutSized(b.log[e.at:]); return key[min(agreed, len(key)):] }
+	longest := 0
+	for i := range order {
+		key := rest(order[i])
+		order[i].word, longest = runs.Prefix(key), max(longest, len(key))
+	}
+	sortWords(order, spare)
+	for start, end := 0, 0; start < len(order); start = end {
+		for end < len(order) && order[end].word == order[start].word {
 			end++
 		}
-		slices.SortFunc(s.order[start:end], func(x, y slot) int { return bytes.Compare(b.sized(x.key), b.sized(y.key)) })
+		switch ties := order[start:end]; {
+		case len(ties) >= radixMin && longest > 8:
+			sortText(b, ties, spare[start:end], agreed+8)
+		case len(ties) > 1:
+			slices.SortFunc(ties, func(x, y sorted) int {
+				left, _ := cutSized(b.log[x.at:])
+				right, _ := cutSized(b.log[y.at:])
+				return bytes.Compare(left, right)
+			})
+		}
 	}
 }
 
 // sortWords is a radix sort that skips the bits in which no keys differ.
-func (s *sorter) sortWords() {
-	const digitBits, digits = 11, 1 << 11
-	if len(s.order) < digits {
-		slices.SortFunc(s.order, func(x, y slot) int { return cmp.Compare(x.word, y.word) })
+func sortWords(order, spare []sorted) {
+	if len(order) < radixMin {
+		slices.SortFunc(order, func(x, y sorted) int { return cmp.Compare(x.word, y.word) })
 		return
 	}
 	var differing uint64
-	for _, slot := range s.order {
-		differing |= slot.word ^ s.order[0].word
+	for _, e := range order {
+		differing |= e.word ^ order[0].word
 	}
-	s.spare = slices.Grow(s.spare[:0], len(s.order))[:len(s.order)]
-	for differing != 0 {
-		shift := bits.TrailingZeros64(differing)
+	const digitBits, digits = 11, 1 << 11
+	from, to := order, spare
+	for ; differing != 0; from, to = to, from {
+		shift := uint(bits.TrailingZeros64(differing)) & 63
 		differing &^= (digits - 1) << shift
 		var next [digits]uint32
-		for _, slot := range s.order {
-			next[slot.word>>shift%digits]++
+		for _, e := range from {
+			next[e.word>>shift%digits]++
 		}
 		var total uint32
 		for digit, count := range next {
 			next[digit], total = total, total+count
 		}
-		for _, slot := range s.order {
-			digit := slot.word >> shift % digits
-			s.spare[next[digit]] = slot
+		for _, e := range from {
+			digit := e.word >> shift % digits
+			to[next[digit]] = e
 			next[digit]++
 		}
-		s.order, s.spare = s.spare, s.order
+	}
+	if &from[0] != &order[0] {
+		copy(order, from)
 	}
 }

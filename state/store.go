@@ -32,7 +32,7 @@ const (
 
 const (
 	formatVersion      = 1
-	defaultBufferBytes = 48 << 20
+	defaultBufferBytes = 32 << 20
 	cacheBytes         = 32 << 20
 )
 

@@ -17,6 +17,8 @@ type view struct {
 	values []value.Value
 	text   []byte // backs the text that deriving makes
 	labels [][]byte
+	// readsValues says that some column in the order needs more of the row than its times.
+	readsValues bool
 
 	earliest, newest int64
 	finishesAt       int64 // the first clock at which the row is finished
@@ -51,6 +53,8 @@ func (v *view) need(column int) {
 		return
 	}
 	switch c := &v.row.table.Columns[column]; {
+	case c.Kind == ValueColumn:
+		v.readsValues = true
 	case c.Kind == LookupColumn:
 		v.need(c.By)
 	case c.Kind == OverdueColumn && c.At >= 0:
@@ -72,27 +76,27 @@ func (v *view) derive(key []byte, clock int64, look lookups) {
 		c, out := &t.Columns[i], &v.values[i]
 		switch c.Kind {
 		case KeyColumn:
-			*out = t.KeyValue(key)
+			out.SetTo(new(t.KeyValue(key)))
 		case ValueColumn:
-			*out = r.Value(i)
+			out.SetTo(r.value(i))
 		case MilestoneColumn:
-			*out = v.timeAs(c.Type.Kind, r.Time(c.From))
+			v.setTime(out, c.Type.Kind, r.Time(c.From))
 		case DurationColumn:
-			*out = t.duration(c, r.Time(c.From), r.Time(c.To[0]))
+			t.setDuration(out, c, r.Time(c.From), r.Time(c.To[0]))
 		case OverdueColumn:
-			*out = flag(v.isOverdue(c, clock))
+			setFlag(out, v.isOverdue(c, clock))
 		case StatusColumn:
-			*out = v.status()
+			v.setStatus(out)
 		case FinishedColumn:
-			*out = flag(clock >= v.finishesAt)
+			setFlag(out, clock >= v.finishesAt)
 		case WrittenAtColumn:
-			*out = v.timeAs(c.Type.Kind, r.writtenAt)
+			v.setTime(out, c.Type.Kind, r.writtenAt)
 		case LookupColumn:
-			*out = v.lookUp(i, &look)
+			v.lookUp(out, i, &look)
 		case FirstOfColumn:
-			*out = value.Value{}
+			out.SetNull()
 			if first := v.firstOf(c.Of); first >= 0 {
-				*out = v.values[first]
+				out.SetTo(&v.values[first])
 			}
 		}
 	}
@@ -107,38 +111,40 @@ func (v *view) reached(instant, clock int64) bool {
 	return clock >= instant
 }
 
-func flag(set bool) value.Value {
-	if set {
-		return value.Value{Lo: 1, Valid: true}
+func setFlag(out *value.Value, set bool) {
+	if out.Set(0, 0, true); set {
+		out.Lo = 1
 	}
-	return value.Value{Valid: true}
 }
 
-func (v *view) timeAs(kind value.Kind, at int64) value.Value {
+func (v *view) setTime(out *value.Value, kind value.Kind, at int64) {
+	if out.Set(0, at, at != value.NoTime); kind != value.Timestamp && out.Valid {
+		v.convertTime(out, kind)
+	}
+}
+
+func (v *view) convertTime(out *value.Value, kind value.Kind) {
 	zone := v.row.table.Zone
-	switch {
-	case at == value.NoTime:
-		return value.Value{}
-	case kind == value.Date:
-		return value.Value{Lo: zone.Day(at), Valid: true}
-	case kind == value.String:
-		// The instant stays beside its text, for a time partition to read.
-		seconds, start := value.Value{Lo: at - at%value.Second, Valid: true}, len(v.text)
-		v.text = value.Append(v.text, value.Type{Kind: value.Timestamp}, &seconds, zone)
-		seconds.Text = v.text[start:]
-		return seconds
+	if kind == value.Date {
+		out.Lo = zone.Day(out.Lo)
+		return
 	}
-	return value.Value{Lo: at, Valid: true}
+	// The instant stays beside its text, for a time partition to read.
+	out.Lo -= out.Lo % value.Second
+	start := len(v.text)
+	v.text = value.Append(v.text, value.Type{Kind: value.Timestamp}, out, zone)
+	out.Text = v.text[start:]
 }
 
-func (t *Table) duration(c *Column, from, to int64) value.Value {
+func (t *Table) setDuration(out *value.Value, c *Column, from, to int64) {
 	switch {
 	case from == value.NoTime || to == value.NoTime:
-		return value.Value{}
+		out.SetNull()
 	case c.Unit == CalendarDay:
-		return value.Ratio(c.Type, t.Zone.Day(to)-t.Zone.Day(from), 1)
+		out.SetRatio(c.Type, t.Zone.Day(to)-t.Zone.Day(from), 1)
+	default:
+		out.SetRatio(c.Type, to/value.Second-from/value.Second, int64(c.Unit))
 	}
-	return value.Ratio(c.Type, to/value.Second-from/value.Second, int64(c.Unit))
 }
 
 func (v *view) isOverdue(c *Column, clock int64) bool {
@@ -174,31 +180,35 @@ func (v *view) deadline(c *Column) (lateFrom, met int64) {
 	return (deadline/value.Second + 1) * value.Second, met
 }
 
-func (v *view) status() value.Value {
+func (v *view) setStatus(out *value.Value) {
 	for i := len(v.labels) - 1; i >= 0; i-- {
 		if v.row.Time(i) != value.NoTime {
-			return value.Value{Text: v.labels[i], Valid: true}
+			out.SetText(v.labels[i])
+			return
 		}
 	}
-	return value.Value{}
+	out.SetNull()
 }
 
-func (v *view) lookUp(column int, look *lookups) value.Value {
+func (v *view) lookUp(out *value.Value, column int, look *lookups) {
 	t := v.row.table
 	by := t.Columns[column].By
-	key, found := &v.values[by], v.row.found[column]
-	sameKey := look.before != nil && by < len(look.before) && key.Equal(&look.before[by])
-	if look.dimensions != nil && (!sameKey || !found.Valid && look.retry) {
-		found = value.Value{}
-		if key.Valid {
-			start := len(v.text)
-			v.text = value.Append(v.text, t.Columns[by].Type, key, t.Zone)
-			found = look.dimensions.Find(column, v.text[start:], t.Zone.Day(v.earliest))
-			v.text = v.text[:start]
+	key, frozen := &v.values[by], &v.row.found[column]
+	sameKey := by < len(look.before) && key.Equal(&look.before[by])
+	switch {
+	case look.dimensions == nil || sameKey && (frozen.Valid || !look.retry):
+		out.SetTo(frozen)
+	case !key.Valid:
+		out.SetNull()
+	default:
+		text, start := key.Text, len(v.text)
+		if keyType := t.Columns[by].Type; keyType.Kind != value.String {
+			v.text = value.Append(v.text, keyType, key, t.Zone)
+			text, v.text = v.text[start:], v.text[:start]
 		}
+		look.dimensions.Find(out, column, text, t.Zone.Day(v.earliest))
 	}
-	v.unresolved = v.unresolved || key.Valid && !found.Valid
-	return found
+	v.unresolved = v.unresolved || key.Valid && !out.Valid
 }
 
 // firstOf gives the first of the columns that is neither null nor empty, or -1.

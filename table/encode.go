@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/accrue-stream/accrue/table/value"
 )
@@ -10,18 +11,22 @@ import (
 // A row is stored as a list of entries, and an event as a list of one. Joining two lists gives their merge,
 // so changes pile up without being decoded. docs/stored-formats.md gives the layout.
 
-// publishedTag opens the entry that only a published row has. Every other tag is a milestone's ID and a detail bit.
-const publishedTag = 0
+// An entry opens with a tag: a milestone's ID above these bits. The ID 0 opens the entry that only a published row has.
+const (
+	tagWide     = 1 << iota // the time is eight bytes of microseconds, not four of seconds
+	tagDetailed             // the rest of the rank follows, and the cells
+	tagBits     = iota
+)
 
-// rowVersion follows publishedTag.
+// rowVersion is the first thing in the published entry, after its time.
 const rowVersion = 1
 
 // The first byte of a cell.
 const (
 	cellUnknown = 0
-	cellNull    = 1
-	cellValue   = 2
-	cellOwnRank = 4 // a bit: the cell's rank follows, as it is not its milestone's
+	cellNull    = 2
+	cellValue   = 4
+	cellOwnRank = 8 // a bit: the cell's rank follows, as it is not its milestone's. tagWide then applies
 )
 
 // detailed reports whether anything but the time can depend on which event won.
@@ -30,51 +35,74 @@ func (m *Milestone) detailed() bool { return len(m.Columns) > 0 || m.Pick == Las
 
 func (t *Table) appendEvent(dst []byte, event *Event) []byte {
 	m := &t.Milestones[event.Milestone]
-	dst = appendHead(dst, m, &event.Rank)
-	for i := range event.Cells {
-		dst = appendCell(dst, t.Columns[m.Columns[i]].Type, &event.Cells[i], nil)
+	if !m.detailed() {
+		return appendTagged(dst, uint64(m.ID)<<tagBits, event.Rank.Time)
 	}
-	return dst
+	dst = appendDetailedHead(dst, m, &event.Rank)
+	start := len(dst)
+	for i := range event.Cells {
+		dst = appendCell(dst, t.Columns[m.Columns[i]].Type, &event.Cells[i].Value, event.Cells[i].Known, nil)
+	}
+	return closeCells(dst, start)
 }
 
 // Append appends the row's shortest encoding. Rows with the same content have the same bytes.
 func (r *Row) Append(dst []byte) []byte {
 	t := r.table
 	if r.published {
-		dst = appendTime(append(dst, publishedTag, rowVersion), r.writtenAt)
-		dst = binary.AppendUvarint(dst, uint64(len(r.lookups)))
+		dst = append(appendTagged(dst, 0, r.writtenAt), rowVersion, 0)
+		start := len(dst)
 		for _, column := range r.lookups {
-			dst = appendCell(dst, t.Columns[column].Type, &Cell{Value: r.found[column], Known: true}, nil)
+			dst = appendCell(dst, t.Columns[column].Type, &r.found[column], true, nil)
 		}
+		dst = closeCells(dst, start)
 	}
-	for i := range r.facts {
+	for known := r.known; known != 0; known &= known - 1 {
+		i := bits.TrailingZeros64(known)
 		f, m := &r.facts[i], &t.Milestones[i]
-		if !f.known {
+		if !f.detailed {
+			dst = appendTagged(dst, uint64(m.ID)<<tagBits, r.times[i])
 			continue
 		}
-		dst = appendHead(dst, m, &f.rank)
+		dst = appendDetailedHead(dst, m, &f.rank)
+		start := len(dst)
 		for j := range f.cells {
 			cell := &f.cells[j]
-			ownRank := &cell.rank
-			if cell.rank == f.rank {
-				ownRank = nil
+			var ownRank *Rank
+			if cell.ownRank {
+				ownRank = &cell.rank
 			}
-			dst = appendCell(dst, t.Columns[m.Columns[j]].Type, &cell.Cell, ownRank)
+			dst = appendCell(dst, cell.typ, &cell.Value, cell.Known, ownRank)
 		}
+		dst = closeCells(dst, start)
 	}
 	return dst
 }
 
-func appendHead(dst []byte, m *Milestone, rank *Rank) []byte {
-	if !m.detailed() {
-		return appendTime(binary.AppendUvarint(dst, uint64(m.ID)<<1), rank.Time)
+func appendTagged(dst []byte, tag uint64, at int64) []byte {
+	if seconds := uint32(at / value.Second); int64(seconds)*value.Second == at {
+		return binary.LittleEndian.AppendUint32(binary.AppendUvarint(dst, tag), seconds)
 	}
-	dst = appendRank(binary.AppendUvarint(dst, uint64(m.ID)<<1|1), rank)
-	return binary.AppendUvarint(dst, uint64(len(m.Columns)))
+	return binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, tag|tagWide), uint64(at))
 }
 
-func appendRank(dst []byte, rank *Rank) []byte {
-	dst = appendTime(dst, rank.Time)
+// appendDetailedHead ends with a byte for closeCells to fill in.
+func appendDetailedHead(dst []byte, m *Milestone, rank *Rank) []byte {
+	return append(appendChange(appendTagged(dst, uint64(m.ID)<<tagBits|tagDetailed, rank.Time), rank), 0)
+}
+
+// closeCells puts the size of the cells that begin at start into the byte before them, and makes room if it needs more.
+func closeCells(dst []byte, start int) []byte {
+	size := len(dst) - start
+	if size < 0x80 {
+		dst[start-1] = byte(size)
+		return dst
+	}
+	var sized [binary.MaxVarintLen64]byte
+	return slices.Replace(dst, start-1, start, sized[:binary.PutUvarint(sized[:], uint64(size))]...)
+}
+
+func appendChange(dst []byte, rank *Rank) []byte {
 	if v := &rank.Version; v.Valid {
 		dst = binary.AppendVarint(binary.AppendVarint(append(dst, 1), v.Hi), v.Lo)
 	} else {
@@ -86,25 +114,18 @@ func appendRank(dst []byte, rank *Rank) []byte {
 	return binary.AppendUvarint(dst, bits.RotateLeft64(rank.Position.Part, 32))
 }
 
-func appendTime(dst []byte, at int64) []byte {
-	if at%value.Second == 0 {
-		return binary.AppendUvarint(dst, uint64(at/value.Second)<<1)
-	}
-	return binary.AppendUvarint(dst, uint64(at)<<1|1)
-}
-
-func appendCell(dst []byte, t value.Type, cell *Cell, ownRank *Rank) []byte {
-	if !cell.Known {
+func appendCell(dst []byte, t value.Type, v *value.Value, known bool, ownRank *Rank) []byte {
+	if !known {
 		return append(dst, cellUnknown)
 	}
-	v, head := &cell.Value, byte(cellNull)
+	head := uint64(cellNull)
 	if v.Valid {
 		head = cellValue
 	}
 	if ownRank != nil {
-		dst = appendRank(append(dst, head|cellOwnRank), ownRank)
+		dst = appendChange(appendTagged(dst, head|cellOwnRank, ownRank.Time), ownRank)
 	} else {
-		dst = append(dst, head)
+		dst = append(dst, byte(head))
 	}
 	switch {
 	case !v.Valid:

@@ -76,7 +76,7 @@ func (t *Table) partitionColumns() (columns []int) {
 // Locate says where a new row would be published, for less than Publish costs.
 func (p *Publisher) Locate(key, changes []byte) (Place, error) {
 	p.row.Reset()
-	if err := p.row.Fold(changes); err != nil {
+	if err := p.row.fold(changes, p.locator.readsValues); err != nil {
 		return Place{}, err
 	}
 	p.locator.derive(key, p.moment.Clock, lookups{dimensions: p.moment.Dimensions})
@@ -143,7 +143,7 @@ func (p *Publisher) merge(key, state, changes []byte, look lookups) (*Published,
 	}
 	p.after.derive(key, clock, look)
 	for _, column := range row.lookups {
-		row.found[column] = p.after.values[column]
+		row.found[column].SetTo(&p.after.values[column])
 	}
 	shows := len(state) == 0 || p.differs()
 	if shows && row.writtenAt != clock {
@@ -175,10 +175,9 @@ func (p *Publisher) differs() bool {
 }
 
 func (p *Publisher) result(v *view, state []byte, shows, changed bool) *Published {
-	place, finished := v.place(p.moment.Clock), p.moment.Clock >= v.finishesAt
-	p.out = Published{
-		Place: place, Row: p.row, Values: v.values, State: state, Shows: shows, Changed: changed,
-		Finished: finished, WasFinished: finished, Deadline: v.next, OverdueSince: v.overdueSince, Unresolved: v.unresolved,
-	}
-	return &p.out
+	out := &p.out
+	out.Place, out.Row, out.Values, out.State = v.place(p.moment.Clock), p.row, v.values, state
+	out.Shows, out.Changed, out.Finished, out.WasFinished = shows, changed, p.moment.Clock >= v.finishesAt, p.moment.Clock >= v.finishesAt
+	out.Deadline, out.OverdueSince, out.Unresolved = v.next, v.overdueSince, v.unresolved
+	return out
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/accrue-stream/accrue/table/value"
 )
@@ -12,8 +13,14 @@ import (
 // and its text borrows the bytes that were folded.
 type Row struct {
 	table *Table
-	facts []fact // by milestone index
+	known uint64  // a bit for each milestone that an event has spoken of
+	times []int64 // by milestone index; value.NoTime unless reached
+	facts []fact
 	byID  []int  // milestone index by ID, or -1
+	final uint64 // a bit for each final milestone
+	// cellsOf gives, by column index, a value column's cells in order of preference.
+	cellsOf  [][]cellOf
+	cellRank Rank // scratch
 	// changed says that a time or a value, not just a rank, was replaced.
 	changed bool
 
@@ -24,32 +31,51 @@ type Row struct {
 	lookups   []int         // the indexes of the look-up columns
 }
 
-// fact is the best that is known of one milestone. Each value keeps the rank of the event that it came from.
+// fact is the best event of a milestone whose rank is more than its time, and the best value of each of its columns.
 type fact struct {
-	known bool
-	rank  Rank
-	cells []rankedCell
+	detailed bool
+	rank     Rank
+	cells    []rankedCell
 }
 
 type rankedCell struct {
 	Cell
-	rank Rank
+	typ value.Type
+	// ownRank says that the value is not from the milestone's best event, but from one of this rank.
+	ownRank bool
+	rank    Rank
+}
+
+type cellOf struct {
+	milestone int
+	*rankedCell
 }
 
 // NewRow makes an empty row.
 func (t *Table) NewRow() *Row {
-	r := &Row{table: t, facts: make([]fact, len(t.Milestones)), found: make([]value.Value, len(t.Columns))}
+	r := &Row{
+		table: t, times: make([]int64, len(t.Milestones)), facts: make([]fact, len(t.Milestones)),
+		found: make([]value.Value, len(t.Columns)), cellsOf: make([][]cellOf, len(t.Columns)),
+	}
 	for i := range t.Milestones {
 		m := &t.Milestones[i]
-		r.facts[i].cells = make([]rankedCell, len(m.Columns))
+		r.facts[i] = fact{detailed: m.detailed(), cells: make([]rankedCell, len(m.Columns))}
 		for len(r.byID) <= m.ID {
 			r.byID = append(r.byID, -1)
 		}
-		r.byID[m.ID] = i
+		if r.byID[m.ID] = i; m.Final {
+			r.final |= 1 << i
+		}
 	}
 	for i := range t.Columns {
-		if t.Columns[i].Kind == LookupColumn {
+		switch c := &t.Columns[i]; c.Kind {
+		case LookupColumn:
 			r.lookups = append(r.lookups, i)
+		case ValueColumn:
+			for _, milestone := range c.Of {
+				cell := &r.facts[milestone].cells[slices.Index(t.Milestones[milestone].Columns, i)]
+				cell.typ, r.cellsOf[i] = c.Type, append(r.cellsOf[i], cellOf{milestone, cell})
+			}
 		}
 	}
 	return r
@@ -57,41 +83,51 @@ func (t *Table) NewRow() *Row {
 
 // Reset empties the row.
 func (r *Row) Reset() {
-	for i := range r.facts {
-		r.facts[i].known = false
-	}
+	clear(r.times)
 	for _, column := range r.lookups {
-		r.found[column] = value.Value{}
+		r.found[column].SetNull()
 	}
-	r.changed, r.published, r.writtenAt = false, false, value.NoTime
+	r.known, r.changed, r.published, r.writtenAt = 0, false, false, value.NoTime
 }
 
-// mergeFact keeps the better of two events for a milestone.
-func (r *Row) mergeFact(milestone int, rank *Rank) {
+// mergeFact keeps the better of two events for a milestone, and reports whether this one is now the best.
+func (r *Row) mergeFact(milestone int, rank *Rank) bool {
 	f := &r.facts[milestone]
-	if !f.known {
-		f.known, f.rank, r.changed = true, *rank, true
+	if r.known&(1<<milestone) == 0 {
+		r.known |= 1 << milestone
+		r.changed = true
 		for i := range f.cells {
 			f.cells[i].Known = false
 		}
-	} else if r.table.compare(r.table.Milestones[milestone].Pick, rank, &f.rank) > 0 {
+	} else {
+		if !f.detailed {
+			f.rank.Time = r.times[milestone]
+		}
+		if order := r.table.compare(r.table.Milestones[milestone].Pick, rank, &f.rank); order <= 0 {
+			return order == 0
+		}
 		r.changed = r.changed || rank.Time != f.rank.Time
-		f.rank = *rank
-	}
-}
-
-// mergeCell keeps the value from the better of two events that have one.
-func (r *Row) mergeCell(milestone, index int, rank *Rank, v *value.Value) {
-	c := &r.facts[milestone].cells[index]
-	if c.Known {
-		order := r.table.compare(r.table.Milestones[milestone].Pick, rank, &c.rank)
-		// Records of two topics can share a position; the value itself then decides, so that arrival order never does.
-		if order < 0 || order == 0 && compareValues(v, &c.Value) <= 0 {
-			return
+		for i := range f.cells {
+			if c := &f.cells[i]; c.Known && !c.ownRank {
+				c.ownRank, c.rank = true, f.rank
+			}
 		}
 	}
-	r.changed = r.changed || !c.Known || !v.Equal(&c.Value)
-	c.Known, c.Value, c.rank = true, *v, *rank
+	if r.times[milestone] = rank.Time; f.detailed {
+		f.rank = *rank
+	}
+	return true
+}
+
+// beats reports whether a value from an event of this rank is to replace a known one.
+func (r *Row) beats(milestone int, c *rankedCell, rank *Rank, v *value.Value) bool {
+	held := &r.facts[milestone].rank
+	if c.ownRank {
+		held = &c.rank
+	}
+	// Records of two topics can share a position; the value itself then decides, so that arrival order never does.
+	order := r.table.compare(r.table.Milestones[milestone].Pick, rank, held)
+	return order > 0 || order == 0 && compareValues(v, &c.Value) > 0
 }
 
 // compare is positive when a is the better event under the pick. It is a total order.
@@ -124,26 +160,20 @@ func compareValues(a, b *value.Value) int {
 }
 
 // Time is a milestone's time, or value.NoTime if it is not reached.
-func (r *Row) Time(milestone int) int64 {
-	if f := &r.facts[milestone]; f.known {
-		return f.rank.Time
-	}
-	return value.NoTime
-}
+func (r *Row) Time(milestone int) int64 { return r.times[milestone] }
+
+var null value.Value
 
 // Value is a value column's value: that of the first of its milestones that has one.
-func (r *Row) Value(column int) value.Value {
-	for _, milestone := range r.table.Columns[column].Of {
-		if r.Time(milestone) == value.NoTime {
-			continue
-		}
-		for i, c := range r.table.Milestones[milestone].Columns {
-			if cell := &r.facts[milestone].cells[i]; c == column && cell.Known && cell.Value.Valid {
-				return cell.Value
-			}
+func (r *Row) Value(column int) value.Value { return *r.value(column) }
+
+func (r *Row) value(column int) *value.Value {
+	for _, c := range r.cellsOf[column] {
+		if r.times[c.milestone] != value.NoTime && c.Known && c.Value.Valid {
+			return &c.Value
 		}
 	}
-	return value.Value{}
+	return &null
 }
 
 // FinishesAt is the first clock at which the row is finished, as it stands.
@@ -153,20 +183,19 @@ func (r *Row) FinishesAt() int64 {
 }
 
 func (r *Row) span() (earliest, newest, finishesAt int64) {
-	final := false
-	for i := range r.facts {
-		if at := r.Time(i); at != value.NoTime {
-			if earliest == value.NoTime || at < earliest {
-				earliest = at
-			}
-			newest = max(newest, at)
-			final = final || r.table.Milestones[i].Final
+	var reached uint64
+	earliest = Never
+	for i, at := range r.times {
+		if at != value.NoTime {
+			earliest, newest, reached = min(earliest, at), max(newest, at), reached|1<<i
 		}
 	}
 	switch closeAfter := r.table.CloseAfter.Microseconds(); {
-	case final:
+	case reached == 0:
+		return value.NoTime, value.NoTime, Never
+	case reached&r.final != 0:
 		return earliest, newest, math.MinInt64
-	case closeAfter > 0 && earliest != value.NoTime:
+	case closeAfter > 0:
 		return earliest, newest, earliest + closeAfter + 1
 	}
 	return earliest, newest, Never

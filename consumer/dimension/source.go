@@ -138,12 +138,12 @@ type lookup struct {
 	kind    value.Kind
 }
 
-func (r *reading) Find(column int, key []byte, day int64) (found value.Value) {
+func (r *reading) Find(found *value.Value, column int, key []byte, day int64) {
+	found.SetNull()
 	l := &r.columns[column]
 	if fields := l.history.find(trim(key), day); fields != nil {
-		readField(&found, fields, l.field, l.kind)
+		readField(found, fields, l.field, l.kind)
 	}
-	return found
 }
 
 func (r *reading) Version() string { return r.version }

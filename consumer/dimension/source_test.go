@@ -78,7 +78,7 @@ func (f *fixture) refreshAtRest() error {
 
 // find looks up a key on a day of June 2026.
 func (f *fixture) find(key string, day int) string {
-	v := f.Current().Find(lookupColumn, []byte(key), value.DayOf(2026, 6, 1)+int64(day-1))
+	v := lookUp(f.Current(), []byte(key), value.DayOf(2026, 6, 1)+int64(day-1))
 	if !v.Valid {
 		return "∅"
 	}
@@ -178,7 +178,7 @@ func TestRefreshWaitsForAWholeFile(t *testing.T) {
 	if f.must(f.Refresh()); f.Current() != settled || settled.Version() == first.Version() {
 		t.Error("the reading should change with the file, and only then")
 	}
-	if v := first.Find(lookupColumn, []byte("a"), 0); string(v.Text) != "old" {
+	if v := lookUp(first, []byte("a"), 0); string(v.Text) != "old" {
 		t.Errorf("an earlier reading changed to %s", v.Text)
 	}
 }
@@ -272,7 +272,7 @@ func TestSnapshotsBeyondTheirMemoryAreNotReadTwice(t *testing.T) {
 		f.write(fmt.Sprintf("d/2026-06-%02d.csv", day), content)
 	}
 	f.must(f.open())
-	early := f.Current().Find(lookupColumn, []byte("1"), value.DayOf(2026, 6, 1))
+	early := lookUp(f.Current(), []byte("1"), value.DayOf(2026, 6, 1))
 	for range 2 {
 		var workers sync.WaitGroup
 		for seed := range uint64(3) {
@@ -356,7 +356,7 @@ func BenchmarkFind(b *testing.B) {
 				if i == len(keys) {
 					i = 0
 				}
-				if !dimensions.Find(lookupColumn, keys[i], 0).Valid {
+				if !lookUp(dimensions, keys[i], 0).Valid {
 					b.Fatal("not found")
 				}
 			}
@@ -364,4 +364,9 @@ func BenchmarkFind(b *testing.B) {
 			b.ReportMetric(opening.Seconds(), "s/open")
 		})
 	}
+}
+
+func lookUp(in table.Dimensions, key []byte, day int64) (found value.Value) {
+	in.Find(&found, lookupColumn, key, day)
+	return found
 }

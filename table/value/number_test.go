@@ -137,7 +137,8 @@ func TestRatio(t *testing.T) {
 		{Type{Decimal, 3, 2}, 9995, 1000, ""},
 		{Type{Decimal, 38, 19}, math.MinInt64, 1, "-9223372036854775808.0000000000000000000"},
 	} {
-		v := Ratio(c.t, c.over, c.under)
+		var v Value
+		v.SetRatio(c.t, c.over, c.under)
 		if got := string(Append(nil, c.t, &v, nil)); got != c.want {
 			t.Errorf("%d/%d as %s: got %q, want %q", c.over, c.under, c.t, got, c.want)
 		}
@@ -145,7 +146,8 @@ func TestRatio(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
 	for range 40_000 {
 		typ, over, under := randomDecimalType(random), int64(random.Uint64())>>random.IntN(64), max(1, random.Int64()>>random.IntN(64))
-		v := Ratio(typ, over, under)
+		var v Value
+		v.SetRatio(typ, over, under)
 		if got, want := string(Append(nil, typ, &v, nil)), rounded(typ, big.NewRat(over, under)); got != want {
 			t.Fatalf("%d/%d as %s: got %q, want %q", over, under, typ, got, want)
 		}

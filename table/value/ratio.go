@@ -5,14 +5,12 @@ import (
 	"math/bits"
 )
 
-// Ratio returns numerator/denominator as a number of type t, or null if it doesn't fit.
+// SetRatio makes v numerator/denominator as a number of type t, or null if it doesn't fit.
 // Integers truncate toward zero and decimals round half away from zero. The denominator is positive.
-func Ratio(t Type, numerator, denominator int64) Value {
-	hi, lo, ok := ratio(t, numerator, denominator)
-	return Value{Lo: lo, Hi: hi, Valid: ok}
+func (v *Value) SetRatio(t Type, numerator, denominator int64) {
+	v.Set(ratio(t, numerator, denominator))
 }
 
-// ratio returns its result in registers, where a Value would be copied through memory.
 func ratio(t Type, numerator, denominator int64) (hi, lo int64, ok bool) {
 	switch t.Kind {
 	case Double:

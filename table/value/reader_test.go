@@ -63,7 +63,9 @@ func BenchmarkTime(b *testing.B) {
 func BenchmarkRatio(b *testing.B) {
 	var sum int64
 	for seconds := range int64(b.N) {
-		sum += Ratio(Type{Decimal, 8, 2}, seconds&(1<<20-1), 3600).Lo
+		var v Value
+		v.SetRatio(Type{Decimal, 8, 2}, seconds&(1<<20-1), 3600)
+		sum += v.Lo
 	}
 	runtime.KeepAlive(sum)
 }

@@ -49,3 +49,19 @@ const (
 	// NoTime stands for a missing time. Every real one is on 1970-01-02 UTC or later.
 	NoTime int64 = 0
 )
+
+// The setters write field by field. Assigning a whole Value that was just built stalls the processor.
+
+// Set makes v a value that is not text, or null if it is not valid.
+func (v *Value) Set(hi, lo int64, valid bool) { v.Lo, v.Hi, v.Text, v.Valid = lo, hi, nil, valid }
+
+// SetNull makes v null.
+func (v *Value) SetNull() { v.Set(0, 0, false) }
+
+// SetText makes v a string.
+func (v *Value) SetText(text []byte) { v.Lo, v.Hi, v.Text, v.Valid = 0, 0, text, true }
+
+// SetTo makes v the same as from.
+func (v *Value) SetTo(from *Value) {
+	v.Lo, v.Hi, v.Text, v.Valid = from.Lo, from.Hi, from.Text, from.Valid
+}

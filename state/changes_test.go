@@ -1,0 +1,139 @@
+package state
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/definition"
+	"github.com/accrue-stream/accrue/table/value"
+)
+
+func check(t *testing.T, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func testOptions(t *testing.T, keyType string) Options {
+	d, err := definition.Parse("/accrue.yaml", fmt.Appendf(nil, `{table: t, timezone: UTC, milestones: [{name: m, topic: in, time: at, pick: latest}],
+columns: [{name: id, type: %s, key: true}, {name: at, milestone: m}]}`, keyType), os.LookupEnv)
+	check(t, err)
+	return Options{Table: d.Table, Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler), BufferBytes: 1 << 18}
+}
+
+func open(t *testing.T, options Options) *Store {
+	s, err := Open(options)
+	check(t, err)
+	check(t, s.Resume(Progress{}))
+	return s
+}
+
+// Keys of every awkward kind come out once each, in order, with their latest time, by a cut and by look-ups.
+func TestChangesAreSortedAndJoined(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	number := func(n int64) value.Value { return value.Value{Lo: n} }
+	text := func(format string, args ...any) value.Value {
+		return value.Value{Text: fmt.Appendf(nil, format, args...)}
+	}
+	for name, draw := range map[string]func() value.Value{
+		"bigint close":  func() value.Value { return number(r.Int64N(3000) - 1500) },
+		"bigint random": func() value.Value { return number(int64(r.Uint64())) },
+		"bigint busy":   func() value.Value { return number(r.Int64N(3) << 40) },
+		"string random": func() value.Value { return text("%x", r.Uint64()>>r.IntN(64)) },
+		"string prefix": func() value.Value { return text("%d-a-long-shared-prefix-%d", r.IntN(2), r.IntN(5000)) },
+		"string zeros":  func() value.Value { return text("k%s", make([]byte, r.IntN(20))) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := testOptions(t, name[:6])
+			s, tab, want := open(t, options), options.Table, map[string]int64{}
+			defer func() { check(t, s.Close()) }()
+			row := tab.NewRow()
+			expect := func(key, events []byte) {
+				row.Reset()
+				if check(t, row.Fold(events)); row.Time(0) != want[string(key)] {
+					t.Fatalf("key %q has the time %d, want %d", key, row.Time(0), want[string(key)])
+				}
+			}
+			for range 30 {
+				var batch table.Batch
+				for range 1000 {
+					key, at := tab.AppendKey(nil, new(draw())), value.Day+r.Int64N(value.Day)
+					batch.Updates.Add(tab, key, &table.Event{Rank: table.Rank{Time: at}})
+					want[string(key)] = max(want[string(key)], at)
+				}
+				check(t, s.Live.Apply(&batch))
+				for range r.IntN(40) {
+					key, _ := batch.Updates.At(r.IntN(1000))
+					events, err := s.Live.Of(key)
+					check(t, err)
+					expect(key, events)
+				}
+			}
+			cut, err := s.Live.Cut()
+			check(t, err)
+			var keys []string
+			for _, span := range cut.Split(3) {
+				changes := cut.Changes(span)
+				for key, events, ok := changes.Next(); ok; key, events, ok = changes.Next() {
+					expect(key, events)
+					keys = append(keys, string(bytes.Clone(key)))
+				}
+				check(t, changes.Close())
+			}
+			if !slices.Equal(keys, slices.Sorted(maps.Keys(want))) {
+				t.Errorf("got %d keys, want %d in order", len(keys), len(want))
+			}
+		})
+	}
+}
+
+func TestOffsetsAreStoredWithTheirChangesAndNoSooner(t *testing.T) {
+	options := testOptions(t, "string")
+	s := open(t, options)
+	apply := func(key string, next int64) {
+		batch := table.Batch{Offsets: []table.Offset{{Topic: "in", Next: next, Through: next}}}
+		batch.Updates.Add(options.Table, []byte(key), &table.Event{Rank: table.Rank{Time: value.Day}})
+		check(t, s.Live.Apply(&batch))
+	}
+	apply("drained", 1)
+	_, err := s.Live.Cut()
+	check(t, err)
+	apply("buffered", 2)
+	check(t, s.Close())
+
+	s = open(t, options)
+	defer func() { check(t, s.Close()) }()
+	drained, _ := s.Live.Of([]byte("drained"))
+	buffered, _ := s.Live.Of([]byte("buffered"))
+	if got := s.Live.Progress(); got.Offsets[0].Next != 1 || got.Clock != 1 || drained == nil || buffered != nil {
+		t.Errorf("got %+v, %x and %x", got, drained, buffered)
+	}
+}
+
+func TestClockAndCompletenessFollowTheSlowestPartition(t *testing.T) {
+	tracker := newTracker(Progress{Offsets: []table.Offset{{Topic: "no longer read"}}})
+	for i, step := range []struct {
+		offset          table.Offset
+		clock, complete int64
+	}{
+		{table.Offset{Topic: "busy"}, 0, 0},
+		{table.Offset{Topic: "silent", Through: 1000, HeldAt: 1000}, 0, 0},
+		{table.Offset{Topic: "busy", Next: 5, Through: 40, Held: 10, HeldAt: 100}, 40, 0},
+		// It never catches up, but it has passed what was there at 100.
+		{table.Offset{Topic: "busy", Next: 12, Through: 30, Held: 20, HeldAt: 200}, 40, 100},
+		{table.Offset{Topic: "busy", Next: 19, Through: 300, Held: 30, HeldAt: 300}, 300, 100},
+		{table.Offset{Topic: "busy", Next: 30, Through: 2000, Held: 30, HeldAt: 2000}, 1000, 1000},
+	} {
+		tracker.note([]table.Offset{step.offset})
+		if got := tracker.progress(); got.Clock != step.clock || got.Complete != step.complete {
+			t.Errorf("step %d: the clock is %d, and it is complete through %d", i, got.Clock, got.Complete)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package table_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/accrue-stream/accrue/consumer/dimension"
+	"github.com/accrue-stream/accrue/consumer/format"
+	"github.com/accrue-stream/accrue/examples"
+	"github.com/accrue-stream/accrue/internal/workload"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/definition"
+)
+
+type order struct{ key, events, state []byte }
+
+func check(tb testing.TB, err error) {
+	if tb.Helper(); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// orders gives generated orders, as joined events and as published.
+func orders(tb testing.TB, count int64) (*table.Table, table.Moment, []order) {
+	dir := tb.TempDir()
+	check(tb, workload.WriteDimensions(dir))
+	text, err := examples.Definition("orders")
+	check(tb, err)
+	d, err := definition.Parse(filepath.Join(dir, "accrue.yaml"), text, os.LookupEnv)
+	check(tb, err)
+	dimensions, err := dimension.Open(d.Table)
+	check(tb, err)
+	plan, err := format.NewPlan(d.Table, nil)
+	check(tb, err)
+	end := time.Date(2026, 6, 30, 0, 0, 0, 0, time.UTC)
+	stream := workload.New(workload.Options{Orders: count, Start: end.AddDate(0, 0, -1), End: end})
+	var batch table.Batch
+	for line := int64(1); ; line++ {
+		event, ok := stream.Next()
+		if !ok {
+			break
+		}
+		origin := &format.Origin{File: "orders", Position: table.FilePosition(1<<24, line)}
+		check(tb, plan.NewDecoder(workload.Topics[event.Topic]).Message(tb.Context(), &batch, origin, event.Value))
+	}
+	all := make([]order, count)
+	for i := range batch.Updates.Len() {
+		key, event := batch.Updates.At(i)
+		o := &all[d.Table.KeyValue(key).Lo-1]
+		o.key, o.events = key, append(o.events, event...)
+	}
+	clock := end.AddDate(0, 0, 30).UnixMicro()
+	moment := table.Moment{Clock: clock, Since: clock, Dimensions: dimensions.Current()}
+	publisher := d.Table.NewPublisher(moment)
+	for i := range all {
+		row, err := publisher.Publish(all[i].key, nil, all[i].events)
+		check(tb, err)
+		all[i].state = append(all[i].state, row.State...)
+	}
+	return d.Table, moment, all
+}
+
+func BenchmarkPublisher(b *testing.B) {
+	t, moment, all := orders(b, 1<<12)
+	publisher := t.NewPublisher(moment)
+	for name, step := range map[string]func(*order) error{
+		"locate":    func(o *order) error { _, err := publisher.Locate(o.key, o.events); return err },
+		"new":       func(o *order) error { _, err := publisher.Publish(o.key, nil, o.events); return err },
+		"untouched": func(o *order) error { _, err := publisher.Publish(o.key, o.state, nil); return err },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				if err := step(&all[i%len(all)]); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+// Whatever the bytes, folding them fails or gives a row that encodes to a fixed point.
+func FuzzRowEncoding(f *testing.F) {
+	t, moment, all := orders(f, 4)
+	for _, o := range all {
+		f.Add(o.state, o.events)
+	}
+	f.Fuzz(func(test *testing.T, state, events []byte) {
+		row, err := t.NewPublisher(moment).Publish(all[0].key, state, events)
+		if err != nil {
+			return
+		}
+		again := t.NewRow()
+		check(test, again.Fold(row.State))
+		check(test, again.Fold(row.State))
+		once, last := again.Append(nil), t.NewRow()
+		check(test, last.Fold(once))
+		if twice := last.Append(nil); string(once) != string(twice) {
+			test.Fatalf("%x became %x", once, twice)
+		}
+	})
+}
