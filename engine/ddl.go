@@ -1,7 +1,12 @@
 package engine
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+
 	"github.com/accrue-stream/accrue/sink/ddl"
+	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -20,7 +25,7 @@ func (t *Table) DDL(options ddl.Options) (*ddl.Script, error) {
 
 func (t *Table) published(area table.Area) ddl.Published {
 	published := ddl.Published{
-		Table: t.Table, Name: t.Table.Name, Layout: t.Settings.Sink.Timestamps,
+		Table: t.Table, Name: t.Table.Name, Layout: t.Settings.Sink.Timestamps, IsNew: t.warehouse.Head().TableID == "",
 		Location: t.warehouse.TableLocation(area), FileList: t.warehouse.FileList(area),
 	}
 	if area == table.Archived {
@@ -30,11 +35,18 @@ func (t *Table) published(area table.Area) ddl.Published {
 		published.Pointing = ddl.Catalog
 	} else if published.FileList != "" {
 		published.Pointing = ddl.Versions
+	} else {
+		_, err := os.Stat(published.Location)
+		published.LacksFolder = errors.Is(err, fs.ErrNotExist)
 	}
 	for _, p := range t.warehouse.Head().Sorted() {
 		if p.Area == area {
 			published.Partitions = append(published.Partitions, ddl.Partition{Values: table.PartitionValues(p.Folder), Location: t.warehouse.PartitionLocation(p)})
 		}
+	}
+	if published.Pointing == ddl.Versions && len(t.Table.Partitions)+len(published.Partitions) == 0 {
+		// The table's own folder may hold old versions, which an engine that reads subfolders would show.
+		published.Location = t.warehouse.PartitionLocation(&manifest.Partition{Area: area})
 	}
 	return published
 }

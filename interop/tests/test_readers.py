@@ -1,137 +1,152 @@
-"""Every type, timestamp layout and awkward name, from a backfill to each reader."""
+"""Every type, timestamp layout and awkward name, from a backfill through the printed statements to each engine."""
 
 import json
-from datetime import date, datetime, timedelta
-from decimal import Decimal
+from datetime import UTC
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
+import every_type
 import pytest
+import steps
+from engines import LAYOUTS, Ask, Declared, answers, moved
 from tables import assert_same_rows, parsed, published
 
-from components import accrue, hive
+from components import hive
+from components.queries import Query
 
-ZONE = "Asia/Shanghai"
-LAYOUTS = ["int96_local", "int96_instant", "int64_local"]
-AWKWARD = 'it\'s "a"; -- 注释 \\n ${env:HOME} `x`'
-CHANNELS = ["app", "小程序 a/b's;${x}=50%", 'q"#:?*[\\]^{,}+']
-TYPES = {
-    "id": "bigint",
-    "select": "int",
-    "ratio": "double",
-    "flag": "boolean",
-    "label": "string",
-    "seen": "timestamp",
-    "due": "date",
-    "price": "decimal(8,2)",
-    "huge": "decimal(38,10)",
-}
-COLUMNS = [*TYPES, "channel"]
-DUCKDB_TYPES = [{"int": "INTEGER", "string": "VARCHAR"}.get(t, t.upper()) for t in [*TYPES.values(), "string"]]
-
-
-def make_row(i):
-    cells = (
-        -i,
-        (i - 3000) / 4,
-        i % 2 == 0,
-        ["已签收", "a", "", "é😀", AWKWARD][i % 5] + str(i) * (i % 11 > 0),
-        datetime(2026, 6, 11, 23, 30, 0, 123456) + timedelta(seconds=i),
-        date(2026, 1, 1) + timedelta(days=i // 100),
-        Decimal(i - 500).scaleb(-2),
-        Decimal(f"{(3000 - i) * 10**23}.0000000001"),
-    )
-    # Nulls come singly, and for whole pages.
-    null = i % 7 == 3 or i >= 4000
-    return (2**53 + i, *(None if null else cell for cell in cells), CHANNELS[i if i < len(CHANNELS) else 0])
-
-
-ROWS = [make_row(i) for i in range(9000)]
-FILTERS = {
-    "true": lambda r: True,
-    f"id = {2**53 + 2501}": lambda r: r.id == 2**53 + 2501,
-    "`select` < -3990": lambda r: r.select < -3990,
-    "ratio >= 0": lambda r: r.ratio >= 0,
-    "flag = true": lambda r: r.flag,
-    "label = '已签收2500'": lambda r: r.label == "已签收2500",
-    "label = ''": lambda r: r.label == "",
-    "label IS NULL": lambda r: r.label is None,
-    "seen IS NULL": lambda r: r.seen is None,
-    "seen < timestamp '2026-06-12 00:00:00'": lambda r: r.seen < datetime(2026, 6, 12),
-    "due = date '2026-02-01'": lambda r: r.due == date(2026, 2, 1),
-    "price < -4.5": lambda r: r.price < Decimal("-4.5"),
-    "huge < 0": lambda r: r.huge < 0,
-    "channel = 'app'": lambda r: r.channel == "app",
-}
-
-
-def rows_where(where):
-    def holds(row):
-        try:
-            return FILTERS[where](SimpleNamespace(**dict(zip(COLUMNS, row, strict=True))))
-        except TypeError:  # a comparison with null
-            return False
-
-    rows = list(filter(holds, ROWS))
-    assert rows, where
-    return rows
+READER_ZONES = ["UTC", "Asia/Shanghai"]
+ENGINES = ["duckdb", "hive2", *(pytest.param(e, marks=pytest.mark.full) for e in ("hive3", "hive4", "spark", "trino"))]
+UNREADABLE = {("hive2", "int64_local")}
 
 
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
-    """The same rows in each layout, under a folder whose name a URL would change."""
-    root = tmp_path_factory.mktemp("readers") / "仓 库%20's"
-    root.mkdir()
-    events = root / "events.jsonl"
-    records = (dict(zip(COLUMNS, row, strict=True), at="2026-06-11") for row in ROWS)
-    events.write_text("".join(json.dumps(record, default=str) + "\n" for record in records))
-    columns = [{"name": name, "type": kind, "from": "seen"} for name, kind in (TYPES | {"channel": "string"}).items()]
-    columns[0] = {"name": "id", "type": "bigint", "key": True}
-    columns[1]["comment"] = "${AWKWARD}"
-    columns[2]["comment"] = "长" * 300
+    """Each table's statements run twice. The folder's name is one that a URL or a pattern would change."""
+    root = tmp_path_factory.mktemp("readers") / "仓 库%20's" / "dt=above"
+    root.mkdir(parents=True)
     made = {}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWKWARD", AWKWARD)
+        patch.setenv("AWKWARD", every_type.AWKWARD)
         for layout in LAYOUTS:
-            config = accrue.configure(
-                root / f"{layout}.yaml",
-                f"table: readers.{layout}\ntimezone: {ZONE}",
-                comment="two\nlines",
-                milestones=[{"name": "seen", "topic": "events", "time": "at"}],
-                columns=columns,
-                partitions=[{"name": "channel"}],
-                state={"dir": f"state-{layout}"},
-                sink={"location": layout, "timestamps": layout},
+            config = every_type.build(root, layout)
+            made["types", layout] = Declared().print(config).print(config)
+    for layout in LAYOUTS:
+        steps.backfill(root, f"steps_{layout}", steps.FIRST, timestamps=layout)
+        config = steps.backfill(root, f"steps_{layout}", steps.SECOND, timestamps=layout)
+        made["steps", layout] = Declared().print(config, "--history").print(config, "--history")
+    for orders in (steps.FIRST, steps.SECOND):
+        config = steps.backfill(root, "flat", orders, partitioned=False, zone="+0530", timestamps="int96_instant")
+    made["flat"] = Declared().print(config)
+    made["empty"] = Declared().print(steps.backfill(root, "empty", {}))
+    return SimpleNamespace(root=root, declared=made)
+
+
+def steps_asks(table, name, key):
+    def ask(source, columns):
+        return Ask(table, Query(source, list(columns)), list(columns.values()))
+
+    return {
+        (*key, "live"): ask(name, steps.COLUMNS),
+        (*key, "archive"): ask(f"{name}_archive", steps.COLUMNS),
+        (*key, "history"): ask(f"{name}_history", steps.HISTORY_COLUMNS),
+        (*key, "archive history"): ask(f"{name}_archive_history", steps.HISTORY_COLUMNS),
+    }
+
+
+@pytest.fixture(scope="module", params=READER_ZONES)
+def zone(request):
+    return request.param
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def reader(request, zone, tables):
+    """One run of an engine, with the answers to all that the tests below ask."""
+    engine, declared = request.param, tables.declared
+    layouts = [layout for layout in LAYOUTS if (engine, layout) not in UNREADABLE]
+    names, types = list(steps.COLUMNS), list(steps.COLUMNS.values())
+    asks = {
+        "flat": Ask(declared["flat"], Query("flat", names), types),
+        "empty": Ask(declared["empty"], Query("empty", names[:-1]), types[:-1]),
+    }
+    for layout in layouts:
+        for where in every_type.FILTERS:
+            query = Query(f"readers.types_{layout}", every_type.COLUMNS, where)
+            asks[layout, where] = Ask(declared["types", layout], query, every_type.SQL_TYPES)
+        asks |= steps_asks(declared["steps", layout], f"steps_{layout}", [layout])
+        if engine == "trino":
+            asks[layout, "bare"] = Ask(declared["steps", layout], Query(f"steps_{layout}", names), types, bare=True)
+    return SimpleNamespace(engine=engine, zone=zone, layouts=layouts, rows=answers(engine, zone, asks))
+
+
+def shown(reader, layout, rows, table_zone):
+    """What an engine shows for these rows: the same, but for Hive 2.
+
+    That shows instants in its own zone, and cannot hold a wall-clock time that its own zone skipped.
+    """
+    if reader.engine != "hive2":
+        return rows
+    own = ZoneInfo(reader.zone)
+    return moved(rows, table_zone if layout == "int96_instant" else own, own)
+
+
+def test_every_type_whole_and_filtered(reader):
+    for layout in reader.layouts:
+        rows = shown(reader, layout, every_type.ROWS, ZoneInfo(every_type.ZONE))
+        for where in every_type.FILTERS:
+            assert_same_rows(reader.rows[layout, where], every_type.matching(where, rows))
+
+
+def test_times_across_daylight_saving_in_the_table_and_its_archive(reader):
+    for layout in reader.layouts:
+        rows = shown(reader, layout, steps.rows(), ZoneInfo(steps.ZONE))
+        assert_same_rows(reader.rows[layout, "live"], [row for row in rows if row[0] not in steps.ARCHIVED])
+        assert_same_rows(reader.rows[layout, "archive"], [row for row in rows if row[0] in steps.ARCHIVED])
+        if (layout, "bare") in reader.rows:  # Trino takes INT96 for an instant, and shows it in the server's zone
+            stored = {"int96_local": UTC, "int96_instant": ZoneInfo(steps.ZONE)}.get(layout)
+            live = reader.rows[layout, "live"]
+            assert_same_rows(
+                reader.rows[layout, "bare"], moved(live, stored, ZoneInfo(reader.zone)) if stored else live
             )
-            accrue.call("backfill", "-c", config, events)
-            ddl = accrue.call("ddl", "-c", config, "--engine", "hive")
-            made[layout] = SimpleNamespace(location=root / layout, ddl=ddl)
-    return made
+
+
+def test_history(reader):
+    for layout in ["int96_local"] if reader.engine == "hive2" else reader.layouts:
+        for view, archived in [("history", False), ("archive history", True)]:
+            assert_same_rows(reader.rows[layout, view], shown(reader, layout, steps.history(archived), None))
+
+
+def test_a_table_with_no_partitions_and_an_offset_for_a_zone(reader):
+    assert_same_rows(reader.rows["flat"], shown(reader, "int96_instant", steps.rows("+0530"), steps.ZONES["+0530"]))
+
+
+def test_an_empty_table(reader):
+    assert reader.rows["empty"] == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("engine", "layout"), sorted(UNREADABLE))
+def test_a_layout_that_an_engine_cannot_read_fails_and_is_noted(tables, engine, layout):
+    table = tables.declared["steps", layout]
+    assert "needs Hive" in table.scripts["hive"]
+    with pytest.raises(RuntimeError, match="ClassCastException"):
+        answers(engine, "UTC", {"all": Ask(table, Query(f"steps_{layout}", ["opened"]), ["TIMESTAMP"])})
+
+
+@pytest.mark.full
+def test_hive_keeps_a_comment_as_written(tables):
+    script = tables.declared["types", "int96_local"].scripts["hive"] + "DESCRIBE readers.types_int96_local;\n"
+    described = [line for line in hive.session(script, {}).printed.splitlines() if line.startswith("select\t")]
+    assert described == ["select\tint\t" + json.dumps(every_type.AWKWARD, ensure_ascii=False)[1:-1]]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_duckdb(tables, layout):
-    table = published(tables[layout].location)
-    assert (table.columns, list(map(str, table.types))) == (COLUMNS, DUCKDB_TYPES)
-    if layout == "int96_instant":  # DuckDB shows these in UTC
-        table = table.select("* REPLACE (seen + INTERVAL 8 HOUR AS seen)")
-    for where in FILTERS:
-        assert_same_rows(table.filter(where.replace("`", '"')).fetchall(), rows_where(where))
+def test_duckdb_without_the_view_shows_instants_in_utc(tables, layout):
+    table = published(tables.root / f"types_{layout}").select(*every_type.COLUMNS)
+    assert list(map(str, table.types)) == every_type.SQL_TYPES
+    stored = UTC if layout == "int96_instant" else ZoneInfo(every_type.ZONE)
+    assert_same_rows(table.fetchall(), moved(every_type.ROWS, ZoneInfo(every_type.ZONE), stored))
 
 
-# Hive 2.3 reads no int64_local, and shows int96_instant in its own zone.
-@pytest.mark.parametrize(("layout", "zone"), [("int96_local", "America/Denver"), ("int96_instant", ZONE)])
-def test_hive_2_runs_the_ddl_twice_and_reads_the_table(tables, layout, zone):
-    name = f"readers.{layout}"
-    queries = {where: hive.Query(name, COLUMNS, where) for where in FILTERS}
-    answers = hive.session(tables[layout].ddl * 2 + f"DESCRIBE {name};\n", queries, zone)
-    described = [line for line in answers.printed.splitlines() if line.startswith("select\t")]
-    assert described == ["select\tint\t" + json.dumps(AWKWARD, ensure_ascii=False)[1:-1]]  # DESCRIBE escapes as JSON
-    for where, rows in answers.rows.items():
-        assert_same_rows(parsed(rows, DUCKDB_TYPES), rows_where(where))
-
-
-@pytest.mark.parametrize("zone", ["UTC", ZONE])
-def test_hive_4_reads_every_layout(tables, zone):
-    files = [file for table in tables.values() for file in table.location.glob("**/*.parquet")]
-    rows = parsed(hive.read_with_hive4(files, TYPES, zone), DUCKDB_TYPES[:-1])
-    assert_same_rows(rows, [row[:-1] for row in ROWS] * len(LAYOUTS))
+def test_the_parquet_reader_of_hive_4_reads_every_layout(tables, zone):
+    rows = hive.read_files(tables.root.glob("types_*/**/*.parquet"), every_type.TYPES, zone)
+    assert_same_rows(parsed(rows, every_type.SQL_TYPES[:-1]), [row[:-1] for row in every_type.ROWS] * len(LAYOUTS))

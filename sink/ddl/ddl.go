@@ -26,13 +26,15 @@ const (
 
 // Published is a table, or its archive, as it stands. Locations are absolute local paths, or addresses that are not escaped.
 type Published struct {
-	Table      *table.Table
-	Name       string // "database.table" or "table"
-	Location   string
-	Layout     table.Timestamps
-	Pointing   Pointing
-	Partitions []Partition // at most one, with no values, if the table has no levels
-	FileList   string      // a text file of the current files' paths, if there is one
+	Table       *table.Table
+	Name        string // "database.table" or "table"
+	Location    string
+	Layout      table.Timestamps
+	Pointing    Pointing
+	IsNew       bool        // no writer has started the table yet
+	LacksFolder bool        // with Folders: Location does not exist yet
+	Partitions  []Partition // at most one, with no values, if the table has no levels
+	FileList    string      // a text file of the current files' paths, if there is one
 }
 
 // Partition is one published partition: a value for each of the table's levels, and its folder.
@@ -58,6 +60,7 @@ type Script struct {
 // engine is what differs among the query engines.
 type engine interface {
 	// declare makes the table readable, and gives the name to query it by and the name for its history.
+	// It gives none if the engine cannot have the table yet.
 	declare(s *Script, p *Published) (source, history string, err error)
 	identifier(name string) string
 	schemaName(name string) string
@@ -77,7 +80,7 @@ func For(options Options, tables ...Published) (*Script, error) {
 	s := &Script{}
 	for i := range tables {
 		source, history, err := e.declare(s, &tables[i])
-		if err == nil && options.History {
+		if err == nil && options.History && source != "" {
 			err = s.history(e, tables[i].Table, source, history)
 		}
 		if err != nil {

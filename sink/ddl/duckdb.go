@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/accrue-stream/accrue/table/value"
@@ -26,17 +25,18 @@ func (e duckDB) declare(s *Script, p *Published) (source, history string, err er
 	}
 	s.createSchema(e, p.Name)
 	fields := fieldsOf(p.Table)
-	// A stated schema leaves out our own columns, gives null for those newer than a file, and opens no file before a query needs it.
-	schema := list(slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.isPartition }), func(f field) string {
+	stored := fields[:len(fields)-len(p.Table.Partitions)]
+	// A stated schema leaves out our own columns, gives null for those newer than a file, and needs no pass over every file.
+	schema := list(stored, func(f field) string {
 		return fmt.Sprintf("%s: {name: %[1]s, type: '%s', default_value: NULL}", e.text(f.name), e.typeOf(f))
 	})
-	options := "hive_partitioning = false, filename = '_file'"
+	read := fmt.Sprintf("%s, hive_partitioning = false, filename = '_file', schema = MAP {\n%s\n}", e.files(s, p), schema)
+	from := "read_parquet(" + read + ")"
 	if len(p.Partitions) == 0 {
 		s.note("%s has no rows yet, and a view over no files needs DuckDB 2.0 or later.", p.Name)
-		options += ", allow_empty = true"
+		from = fmt.Sprintf("(FROM read_parquet(%s, allow_empty = true) UNION ALL BY NAME SELECT '' AS _file,\n%s\nWHERE false)", read, e.nulls(stored))
 	}
-	columns := list(fields, func(f field) string { return e.column(p, f) })
-	s.createView(e, p.Name, fmt.Sprintf("SELECT\n%s\nFROM read_parquet(%s, %s, schema = MAP {\n%s\n})", columns, e.files(s, p), options, schema))
+	s.createView(e, p.Name, "SELECT\n"+list(fields, func(f field) string { return e.column(p, f) })+"\nFROM "+from)
 	return p.Name, p.Name + "_history", nil
 }
 

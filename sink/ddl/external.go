@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/accrue-stream/accrue/table/value"
@@ -18,12 +19,15 @@ type externalEngine interface {
 // Only building a table anew rids it of every old location in all these engines. The table of the user's own name
 // might be a managed one, whose files DROP would delete. So what is rebuilt has a name of ours, and the user's name
 // is a view, which cannot replace a table.
-func (s *Script) declareExternal(e externalEngine, p *Published, convert func(column string) string) {
+func (s *Script) declareExternal(e externalEngine, p *Published, convert func(column string) string) error {
+	if p.IsNew && len(p.Table.Partitions) == 0 {
+		return errors.New("the table has not been started, and accrue would not start it in a folder that the engine has made; run `accrue run` or `accrue backfill` first")
+	}
 	s.createSchema(e, p.Name)
 	if p.Pointing == Folders && convert == nil {
 		s.note("Run these again to add new partitions. An existing table keeps its columns, so drop it first if you have added some.")
 		e.createTable(s, p, p.Name)
-		return
+		return nil
 	}
 	if p.Pointing == Folders {
 		s.note("Run these again to add new partitions.")
@@ -36,6 +40,7 @@ func (s *Script) declareExternal(e externalEngine, p *Published, convert func(co
 	s.add("DROP TABLE IF EXISTS %s", e.tableName(files))
 	s.add("ALTER TABLE %s RENAME TO %s", e.tableName(next), e.tableName(files))
 	s.viewOver(e, p, p.Name, files, convert)
+	return nil
 }
 
 func (s *Script) viewOver(e engine, p *Published, name, source string, convert func(column string) string) {

@@ -28,9 +28,9 @@ func (e hive) declare(s *Script, p *Published) (source, history string, err erro
 	if p.Pointing == Catalog {
 		s.noteCatalog(p)
 	} else {
-		s.declareExternal(e, p, nil)
+		err = s.declareExternal(e, p, nil)
 	}
-	return p.Name, p.Name + "_history", nil
+	return p.Name, p.Name + "_history", err
 }
 
 func (e hive) createTable(s *Script, p *Published, name string) {
@@ -98,12 +98,7 @@ func partitionSpec(t *table.Table, values []string) string {
 }
 
 // hadoopPath quotes a location as Hadoop spells it.
-func hadoopPath(location string) string {
-	if rest, isS3 := strings.CutPrefix(location, "s3://"); isS3 {
-		location = "s3a://" + rest
-	}
-	return literal(withScheme(location))
-}
+func hadoopPath(location string) string { return literal(HadoopLocation(location)) }
 
 func identifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 

@@ -26,8 +26,7 @@ func (e spark) declare(s *Script, p *Published) (source, history string, err err
 		if !p.storesInstants() {
 			convert = nil
 		}
-		s.declareExternal(e, p, convert)
-		return p.Name, p.Name + "_history", nil
+		return p.Name, p.Name + "_history", s.declareExternal(e, p, convert)
 	}
 	s.noteCatalog(p)
 	source = p.Name

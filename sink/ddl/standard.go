@@ -26,3 +26,8 @@ func (e standardSQL) typeOf(f field) string {
 	}
 	return strings.ToUpper(f.typ.String())
 }
+
+// nulls is a select list that gives a table without files its columns.
+func (e standardSQL) nulls(fields []field) string {
+	return list(fields, func(f field) string { return "CAST(NULL AS " + e.typeOf(f) + ") AS " + e.identifier(f.name) })
+}

@@ -41,11 +41,18 @@ func (e trino) declare(s *Script, p *Published) (source, history string, err err
 		s.noteCatalog(p)
 		return p.Name, p.Name + "_trino_history", nil
 	}
-	if len(p.Partitions) == 0 {
-		s.note("%s has no rows yet, and Trino refuses a table whose folder does not exist. If it does so, run these after the first flush.", p.Name)
+	// Trino refuses a table whose folder does not exist.
+	if p.LacksFolder {
+		s.note("%s is left out, as Trino needs its folder to exist. Run these again once it has rows.", p.Name)
+		return "", "", nil
 	}
-	s.declareExternal(e, p, nil)
-	return p.Name, p.Name + "_history", nil
+	if p.Pointing == Versions && len(p.Partitions) == 0 {
+		s.note("%s has no rows. Print and run these again once it has.", p.Name)
+		s.createSchema(e, p.Name)
+		s.createView(e, p.Name, "SELECT\n"+e.nulls(fieldsOf(p.Table))+"\nWHERE false")
+		return p.Name, p.Name + "_history", nil
+	}
+	return p.Name, p.Name + "_history", s.declareExternal(e, p, nil)
 }
 
 func (e trino) createTable(s *Script, p *Published, name string) {

@@ -1,0 +1,13 @@
+"""Programs from conda-forge."""
+
+from pathlib import Path
+
+from components.process import CACHE, run
+
+
+def installed(package: str, version: str) -> Path:
+    """Fetches a package once, and gives the folder that has its bin/."""
+    prefix = CACHE / f"{package}-{version}"
+    if not any(prefix.glob(f"conda-meta/{package}-{version}*.json")):
+        run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", f"{package}={version}"])
+    return prefix
