@@ -21,9 +21,9 @@ def _classpath(name: str) -> str:
 
 
 def command(name: str, heap: str, folder: Path) -> list[str | Path]:
-    """Up to the main class. The parallel collector has the best throughput, and a large young generation helps it."""
+    """Up to the main class. The parallel collector has the best throughput on few cores."""
     return [
-        *("java", "-XX:+UseParallelGC", f"-Xms{heap}", f"-Xmx{heap}"),
+        *("java", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", f"-Xms{heap}", f"-Xmx{heap}"),
         *("--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED"),
         *(f"-Djava.io.tmpdir={folder}", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", _classpath(name)),
     ]

@@ -68,7 +68,7 @@ class Broker:
 
     @property
     def client_settings(self) -> dict[str, str | int | float | bool]:
-        return {"bootstrap.servers": self.address, "enable.metrics.push": False}
+        return {"bootstrap.servers": self.address, "enable.metrics.push": False, "log_level": 3}
 
     def delete_topics(self, prefix: str) -> None:
         admin = AdminClient(self.client_settings)

@@ -28,7 +28,7 @@ spark = SparkSession.builder.config(
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "6g",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
         "spark.local.dir": target,
         "spark.sql.warehouse.dir": f"{target}/catalog",
         "spark.sql.session.timeZone": "UTC",

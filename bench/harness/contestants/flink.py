@@ -26,7 +26,7 @@ PIVOT: dict[str, object] = {
     "execution.checkpointing.checkpoints-after-tasks-finish": "false",
     "table.exec.mini-batch.enabled": "true",
     "table.exec.mini-batch.allow-latency": "1min",
-    "table.exec.mini-batch.size": 200_000,
+    "table.exec.mini-batch.size": 2_000_000,
     "table.optimizer.agg-phase-strategy": "TWO_PHASE",
 }
 
@@ -39,7 +39,7 @@ class Setup:
 
 
 HEAP = Setup("pivot", "8g", PIVOT | {"state.backend.type": "hashmap"})
-ROCKSDB = Setup("pivot", "4g", PIVOT | {"state.backend.type": "rocksdb", "execution.checkpointing.incremental": "true"})
+ROCKSDB = Setup("pivot", "6g", PIVOT | {"state.backend.type": "rocksdb", "execution.checkpointing.incremental": "true"})
 PAIMON = Setup("paimon", "4g", {})
 
 
