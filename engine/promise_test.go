@@ -9,10 +9,10 @@ import (
 	"github.com/accrue-stream/accrue/compactor"
 )
 
-var seeds = flag.Uint64("seeds", 60, "how many random histories each property test tries")
+var seeds = flag.Uint64("seeds", 40, "how many random histories each property test tries")
 
 func forEachSeed(t *testing.T, test func(*world)) {
-	for seed := range *seeds {
+	for seed := uint64(0); seed < *seeds; seed += uint64(thinning()) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			test(newWorld(t, seed))

@@ -110,7 +110,7 @@ func (r *Runner) start(ctx context.Context) (*writer, error) {
 func (r *Runner) applier(ctx context.Context, w *writer, isNew bool) consumer.Apply {
 	var first sync.Once
 	return func(batch *table.Batch) error {
-		err := w.apply(w.state.Live, batch)
+		err := w.applyPatiently(ctx, batch)
 		first.Do(func() {
 			w.state.Live.ForgetUnread()
 			// A new table's start is stored at once: after a crash, `latest` would mean somewhere else.
@@ -123,6 +123,24 @@ func (r *Runner) applier(ctx context.Context, w *writer, isNew bool) consumer.Ap
 			}
 		})
 		return err
+	}
+}
+
+// applyPatiently pauses consuming for as long as the state folder cannot be written. Look-ups go on.
+func (w *writer) applyPatiently(ctx context.Context, batch *table.Batch) error {
+	for {
+		err := w.apply(w.state.Live, batch)
+		if err == nil {
+			return nil
+		}
+		w.pauseLog.Do(func() {
+			w.log.Error("consuming is paused until the state folder can be written; nothing is lost", "cause", err)
+		})
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(5 * time.Second):
+		}
 	}
 }
 

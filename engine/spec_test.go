@@ -17,7 +17,7 @@ type spec struct {
 	grain                      string
 	partitionBy                int
 	hasDefault, byShop, sticky bool
-	archiveDays                int
+	archiveDays, dropDays      int
 }
 
 type milestoneSpec struct {
@@ -93,8 +93,14 @@ func (s *spec) yaml() string {
 	if s.closeAfter > 0 {
 		line("close_after: %dh", int(s.closeAfter.Hours()))
 	}
+	if s.archiveDays+s.dropDays > 0 {
+		line("retention:")
+	}
 	if s.archiveDays > 0 {
-		line("retention: {archive: {after: %dd}}", s.archiveDays)
+		line("  archive: {after: %dd}", s.archiveDays)
+	}
+	if s.dropDays > 0 {
+		line("  drop_after: %dd", s.dropDays)
 	}
 	return b.String()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/sink/metastore"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/definition"
 )
@@ -26,6 +27,7 @@ type Options struct {
 	Log          *slog.Logger
 	Now          func() time.Time
 	OpenStore    storage.Opener
+	Catalog      metastore.Catalog // in place of the one that the definition names
 	StateFS      vfs.FS
 	BufferBytes  int
 	GroupRowsMax int
@@ -60,7 +62,9 @@ func Open(ctx context.Context, d *definition.Definition, options Options) (*Tabl
 	if err != nil {
 		return nil, err
 	}
-	warehouse.Now = options.Now
+	if warehouse.Now = options.Now; options.Catalog != nil {
+		warehouse.UseCatalog(options.Catalog)
+	}
 	t := &Table{Definition: d, options: options, warehouse: warehouse}
 	return t, t.adopt(ctx, warehouse.Head())
 }

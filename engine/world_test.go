@@ -15,6 +15,7 @@ import (
 	"github.com/accrue-stream/accrue/consumer/format"
 	"github.com/accrue-stream/accrue/sink/rowfile/rowfiletest"
 	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/definition"
 )
 
 // world is a table's folder, a log that stands for Kafka, and a clock, all drawn from one seed.
@@ -24,6 +25,7 @@ type world struct {
 	random *rand.Rand
 	dir    string
 	keys   int
+	loaded *definition.Definition
 	// log holds duplicates, and its events' positions are in no order. A nil values map marks a record that is not JSON.
 	log   []modelEvent
 	filed []modelEvent
@@ -73,9 +75,16 @@ func (w *world) options() Options {
 }
 
 func (w *world) open(options Options) (*Table, error) {
-	d, _, err := Load(w.path("accrue.yaml"))
-	w.must(err)
-	return Open(w.Context(), d, options)
+	return Open(w.Context(), w.definition(), options)
+}
+
+func (w *world) definition() *definition.Definition {
+	if w.loaded == nil {
+		var err error
+		w.loaded, _, err = Load(w.path("accrue.yaml"))
+		w.must(err)
+	}
+	return new(*w.loaded)
 }
 
 func (w *world) start(options Options) (*writer, error) {
@@ -93,8 +102,10 @@ func offsetOf(offsets []table.Offset) int {
 	return int(offsets[0].Next)
 }
 
-// consume reads up to n records of the log from where the writer stands, as the Kafka consumer would.
-func (w *world) consume(to *writer, n int) error {
+func (w *world) consume(to *writer, n int) error { return to.apply(to.state.Live, w.nextBatch(to, n)) }
+
+// nextBatch reads up to n records of the log from where the writer stands, as the Kafka consumer would.
+func (w *world) nextBatch(to *writer, n int) *table.Batch {
 	plan, err := format.NewPlan(to.Definition.Table, nil)
 	w.must(err)
 	var batch table.Batch
@@ -110,7 +121,7 @@ func (w *world) consume(to *writer, n int) error {
 	}
 	w.clock = w.clock.Add(time.Duration(w.random.IntN(10*3600_000)) * time.Millisecond)
 	batch.Offsets = []table.Offset{{Topic: "log", Next: int64(next), End: int64(len(w.log)), Through: w.clock.UnixMicro()}}
-	return to.apply(to.state.Live, &batch)
+	return &batch
 }
 
 // newFile writes some events of one topic to a file.
@@ -174,7 +185,12 @@ func (w *world) checkPublished() {
 	if got := head.Totals().Pending; got != int64(len(want["pending"])) {
 		w.Fatalf("%d rows are pending, want %d", got, len(want["pending"]))
 	}
-	broken := map[int64]bool{}
+	w.checkRejects(t)
+}
+
+func (w *world) checkRejects(t *Table) {
+	w.Helper()
+	offset, broken := offsetOf(t.warehouse.Head().Offsets), map[int64]bool{}
 	for _, e := range w.log[:offset] {
 		if e.values == nil {
 			broken[e.position[2]] = true

@@ -37,6 +37,7 @@ type writer struct {
 	backfilling sync.Mutex
 	filesRead   uint64        // guarded by backfilling
 	flushed     chan struct{} // wakes the sender of changes
+	pauseLog    rate.Sometimes
 	rejectLog   rate.Sometimes
 }
 
@@ -61,7 +62,7 @@ func (t *Table) claim(ctx context.Context) (*writer, error) {
 	}
 	w := &writer{
 		Table: t, started: t.options.Now(), log: t.options.Log, state: store, dimensions: dimensions, metrics: newMetrics(), flushed: make(chan struct{}, 1),
-		rejectLog: rate.Sometimes{First: 3, Interval: time.Minute},
+		pauseLog: rate.Sometimes{Interval: time.Minute}, rejectLog: rate.Sometimes{First: 3, Interval: time.Minute},
 	}
 	if err := w.start(ctx); err != nil {
 		return nil, errors.Join(err, w.close())

@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/accrue-stream/accrue/internal/storage"
@@ -33,6 +34,9 @@ func newPointing(settings table.Sink) pointing {
 	}
 	return p
 }
+
+// UseCatalog puts another catalog in place of the one that the settings name.
+func (p *pointing) UseCatalog(catalog metastore.Catalog) { p.catalog = catalog }
 
 // NotShownError says that the head is committed and safe, but that readers may still see an earlier one.
 type NotShownError struct{ Cause error }
@@ -119,6 +123,12 @@ func (w *Warehouse) point(ctx context.Context, shown *manifest.Manifest, stageDi
 			err = errors.Join(err, w.pointVersions(ctx, area, shown))
 		} else {
 			err = errors.Join(err, w.pointLinks(ctx, area, shown, stageDir))
+		}
+	}
+	if slices.ContainsFunc(w.ShownAreas(), w.isVersioned) {
+		if superseded := w.CheckWriter(ctx); errors.Is(superseded, manifest.ErrSuperseded) {
+			w.mend(ctx)
+			return superseded
 		}
 	}
 	return err

@@ -95,31 +95,31 @@ func (s *site) Differences(_ context.Context, _ metastore.Table, locations map[s
 const pretendRemote = "s3://bucket"
 
 type siteStore struct {
-	storage.Local
+	*storage.Folder
 	*site
 }
 
 func (s siteStore) Path(name string) string {
 	if s.mode == withList {
-		return pretendRemote + s.Local.Path(name)
+		return pretendRemote + s.Folder.Path(name)
 	}
-	return s.Local.Path(name)
+	return s.Folder.Path(name)
 }
 
 func (s siteStore) Create(ctx context.Context, name string, content []byte) error {
-	return s.change(func() error { return s.Local.Create(ctx, name, content) })
+	return s.change(func() error { return s.Folder.Create(ctx, name, content) })
 }
 
 func (s siteStore) Replace(ctx context.Context, name string, content []byte) error {
-	return s.change(func() error { return s.Local.Replace(ctx, name, content) })
+	return s.change(func() error { return s.Folder.Replace(ctx, name, content) })
 }
 
 func (s siteStore) Copy(ctx context.Context, from, to string) error {
-	return s.change(func() error { return s.Local.Copy(ctx, from, to) })
+	return s.change(func() error { return s.Folder.Copy(ctx, from, to) })
 }
 
 func (s siteStore) Remove(ctx context.Context, name string) error {
-	return s.change(func() error { return s.Local.Remove(ctx, name) })
+	return s.change(func() error { return s.Folder.Remove(ctx, name) })
 }
 
 // siteWriter is one process that has claimed the table.

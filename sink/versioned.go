@@ -55,13 +55,10 @@ func (w *Warehouse) pointVersions(ctx context.Context, area table.Area, shown *m
 			return err
 		}
 	}
-	change := metastore.Change{Locations: map[string]string{}, Whole: shown == nil}
-	var fresh []versions.Version
+	fresh, change := w.freshVersions(area, shown)
 	var current []string
-	for _, p := range w.shownPartitions(area, w.Head(), shown) {
-		v := w.version(p)
-		fresh, current = append(fresh, v), append(current, v.Folder)
-		change.Locations[p.Folder] = w.store(area).Path(v.Folder)
+	for _, v := range fresh {
+		current = append(current, v.Folder)
 	}
 	slices.Sort(current)
 	old, err := w.oldVersions(ctx, area, shown, current)
@@ -96,6 +93,16 @@ func (w *Warehouse) pointVersions(ctx context.Context, area table.Area, shown *m
 	}
 	journal.Retire(old, w.Now())
 	return errors.Join(w.expire(ctx, area, journal), journal.Save(ctx))
+}
+
+// freshVersions gives the head's versions that readers have not been shown, and the change that shows them.
+func (w *Warehouse) freshVersions(area table.Area, shown *manifest.Manifest) (fresh []versions.Version, change metastore.Change) {
+	change = metastore.Change{Locations: map[string]string{}, Whole: shown == nil}
+	for _, p := range w.shownPartitions(area, w.Head(), shown) {
+		v := w.version(p)
+		fresh, change.Locations[p.Folder] = append(fresh, v), w.store(area).Path(v.Folder)
+	}
+	return fresh, change
 }
 
 // oldVersions gives the versions that readers may have been shown and that are not among the current ones, sorted.

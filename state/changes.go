@@ -26,7 +26,10 @@ type Changes struct {
 	sorter      sorter
 	generations []generation
 	tracker     tracker
-	err         error
+	// drainErr is why the last try at draining failed. The buffer and its progress then wait for the next try.
+	drainErr      error
+	drainRuns     bool
+	drainProgress Progress
 }
 
 // generation is one drained buffer, sorted by key.
@@ -47,7 +50,8 @@ func newChanges(t *table.Table, bufferBytes int, save func(drained, Progress) (g
 	return c
 }
 
-// Apply takes in a batch's updates, rejects and offsets, all at once.
+// Apply takes in a batch's updates, rejects and offsets, all at once. After an error it has taken in nothing,
+// and may be called again.
 func (c *Changes) Apply(batch *table.Batch) error {
 	rejects := make([][]byte, len(batch.Rejects))
 	for i := range batch.Rejects {
@@ -58,15 +62,12 @@ func (c *Changes) Apply(batch *table.Batch) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.err == nil && c.active.full() {
+	for c.active.full() {
 		if c.draining == nil {
 			c.startDrain()
-		} else {
-			c.drainEnded.Wait()
+		} else if err := c.awaitDrain(); err != nil {
+			return err
 		}
-	}
-	if c.err != nil {
-		return c.err
 	}
 	c.active.add(&batch.Updates)
 	for _, reject := range rejects {
@@ -77,19 +78,24 @@ func (c *Changes) Apply(batch *table.Batch) error {
 	return nil
 }
 
-// startDrain is called with the lock held and no drain running.
+// startDrain is called with the lock held and no buffer draining.
 func (c *Changes) startDrain() {
-	full, progress := c.active, c.tracker.progress()
 	if c.spare == nil {
 		c.spare = newBuffer(c.table, c.active.bytesMax)
 	}
-	c.active, c.draining, c.spare = c.spare, full, nil
+	c.active, c.draining, c.spare, c.drainProgress = c.spare, c.active, nil, c.tracker.progress()
+	c.tryDrain()
+}
+
+func (c *Changes) tryDrain() {
+	full, progress := c.draining, c.drainProgress
+	c.drainRuns = true
 	go func() {
 		saved, err := c.save(c.content(full), progress)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		defer c.drainEnded.Broadcast()
-		if c.err = err; err == nil {
+		if c.drainRuns, c.drainErr = false, err; err == nil {
 			c.generations = append(c.generations, saved)
 			full.reset()
 			c.draining, c.spare = nil, full
@@ -111,29 +117,43 @@ func (c *Changes) content(b *buffer) drained {
 	}
 }
 
-// awaitDrain is called with the lock held.
+// awaitDrain waits for the buffer that is draining, and tries once more if it had failed. It is called with the lock held.
+// Another may have started by the time that it returns.
 func (c *Changes) awaitDrain() error {
-	for c.err == nil && c.draining != nil {
+	if !c.drainRuns {
+		c.tryDrain()
+	}
+	c.drainEnded.Wait()
+	return c.drainErr
+}
+
+// stop waits for a drain that is running. It is called with the lock held.
+func (c *Changes) stop() {
+	for c.drainRuns {
 		c.drainEnded.Wait()
 	}
-	return c.err
 }
 
 // Cut drains the buffer, and gives all that was applied before. Applying goes on meanwhile.
 func (c *Changes) Cut() (*Cut, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.awaitDrain(); err != nil {
-		return nil, err
+	if c.draining != nil {
+		if err := c.awaitDrain(); err != nil {
+			return nil, err
+		}
+	}
+	// If a further drain has started by now, it holds the buffer that was active at the call.
+	if c.draining == nil && !c.active.empty() {
+		c.startDrain()
 	}
 	progress, count := c.tracker.progress(), len(c.generations)
-	if !c.active.empty() {
-		c.startDrain()
-		for count++; c.err == nil && len(c.generations) < count; {
-			c.drainEnded.Wait()
-		}
-		if c.err != nil {
-			return nil, c.err
+	if c.draining != nil {
+		progress, count = c.drainProgress, count+1
+	}
+	for len(c.generations) < count {
+		if err := c.awaitDrain(); err != nil && len(c.generations) < count {
+			return nil, err
 		}
 	}
 	return &Cut{Progress: progress, generations: slices.Clone(c.generations[:count])}, nil

@@ -34,7 +34,7 @@ func (s *Scratch) Finish() (*Cut, error) {
 func (s *Scratch) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.awaitDrain() // Apply or Finish has reported it
+	s.stop()
 	s.spool.Close()
 }
 

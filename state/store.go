@@ -14,10 +14,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/time/rate"
 
 	"github.com/accrue-stream/accrue/internal/runs"
 	"github.com/accrue-stream/accrue/table"
@@ -33,6 +36,7 @@ const (
 const (
 	formatVersion      = 1
 	defaultBufferBytes = 32 << 20
+	backgroundPause    = 250 * time.Millisecond
 	cacheBytes         = 32 << 20
 )
 
@@ -76,7 +80,7 @@ func Open(options Options) (*Store, error) {
 	}
 	s := &Store{options: options}
 	s.Live = newChanges(options.Table, options.BufferBytes, s.saveGeneration)
-	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
+	if err := options.FS.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, s.explain(err)
 	}
 	var err error
@@ -94,14 +98,17 @@ func Open(options Options) (*Store, error) {
 
 func (s *Store) openOrEmpty() error {
 	disk := s.options.FS
-	if err := errors.Join(os.RemoveAll(s.ScratchDir()), os.Mkdir(s.ScratchDir(), 0o700), disk.MkdirAll(s.ScratchDir(), 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(s.ScratchDir()), os.MkdirAll(s.ScratchDir(), 0o700), disk.MkdirAll(s.ScratchDir(), 0o700)); err != nil {
 		return s.explain(err)
 	}
 	err := errors.New("damage was found while it was last open")
 	if _, marked := os.Stat(s.path("damaged")); marked != nil {
 		err = s.open()
 	}
-	if err != nil {
+	// A disk that is full, read-only or forbidden says nothing about what it holds.
+	if errno := syscall.Errno(0); errors.As(err, &errno) && errno != syscall.ENOENT {
+		return s.explain(err)
+	} else if err != nil {
 		s.options.Log.Warn("the state folder cannot be read, so it is rebuilt from the published table", "dir", s.options.Dir, "cause", err)
 		if err := errors.Join(disk.RemoveAll(s.path("pebble")), os.RemoveAll(s.path("damaged"))); err != nil {
 			return s.explain(err)
@@ -118,12 +125,16 @@ func (s *Store) openOrEmpty() error {
 }
 
 func (s *Store) open() (err error) {
+	warnings := rate.Sometimes{Interval: time.Minute}
 	s.pebbleOptions = &pebble.Options{
 		FS: s.options.FS, FormatMajorVersion: pebble.FormatTableFormatV6, CacheSize: cacheBytes, Logger: pebbleLog{s.options.Log},
 		// Nothing goes through the memtable, so the log would stay empty and the memtable can be small.
 		DisableWAL: true, MemTableSize: 256 << 10,
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { s.options.Log.Warn("background work on the state folder failed", "cause", err) },
+			BackgroundError: func(err error) {
+				warnings.Do(func() { s.options.Log.Warn("tidying the state folder failed, and is being tried again", "cause", err) })
+				time.Sleep(backgroundPause) // Pebble would try again at once, and spin on a full disk
+			},
 			// The read that met the damage fails too. By default Pebble would end the process here.
 			DataCorruption: func(pebble.DataCorruptionInfo) { _ = os.WriteFile(s.path("damaged"), nil, 0o600) },
 		},
@@ -161,7 +172,7 @@ func (s *Store) DiskBytes() uint64 { return s.db.Metrics().DiskSpaceUsage() }
 func (s *Store) Close() error {
 	s.Live.mu.Lock()
 	defer s.Live.mu.Unlock()
-	_ = s.Live.awaitDrain() // Apply or Cut has reported it
+	s.Live.stop()
 	return s.explain(errors.Join(s.db.Close(), s.lock.Close()))
 }
 
@@ -169,6 +180,8 @@ func (s *Store) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, syscall.ENOSPC):
+		return fmt.Errorf("the disk of the state folder %s is full; make room: %w", s.options.Dir, err)
 	case pebble.IsCorruptionError(err):
 		return fmt.Errorf("the state folder %s is damaged, and the next start rebuilds it: %w", s.options.Dir, err)
 	}

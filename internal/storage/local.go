@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,68 +9,104 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"syscall"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sys/unix"
 )
 
-// Local is a folder on a local disk.
-type Local string
+// Folder is a folder on a local disk.
+type Folder struct {
+	disk vfs.FS
+	root string
+	// durable holds the folders whose own entries this process has synced.
+	durable sync.Map
+}
+
+// Local gives the store at a local path.
+func Local(root string) *Folder { return OnDisk(vfs.Default, root) }
+
+// OnDisk is Local on a disk that a test can fail or crash.
+func OnDisk(disk vfs.FS, root string) *Folder { return &Folder{disk: disk, root: root} }
 
 // Path implements Store.
-func (l Local) Path(name string) string { return filepath.Join(string(l), filepath.FromSlash(name)) }
+func (f *Folder) Path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
 
 // Create implements Store. A link, unlike a rename, refuses to replace a file.
-func (l Local) Create(_ context.Context, name string, content []byte) error {
-	path := l.Path(name)
-	if err := makeFolder(filepath.Dir(path)); err != nil {
+func (f *Folder) Create(_ context.Context, name string, content []byte) error {
+	return f.write(f.Path(name), content, f.disk.Link)
+}
+
+// Replace implements Store.
+func (f *Folder) Replace(_ context.Context, name string, content []byte) error {
+	return f.write(f.Path(name), content, f.disk.Rename)
+}
+
+func (f *Folder) write(path string, content []byte, place func(draft, path string) error) error {
+	if err := f.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(path+".draft-"+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	draft := path + ".draft-" + rand.Text()[:8]
+	file, err := f.disk.Create(draft, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Link(draft.Name(), path)
+	if len(content) > 0 {
+		_, err = file.Write(content)
+		err = errors.Join(err, file.Sync())
 	}
-	_ = os.Remove(draft.Name()) // a draft that stays behind is never read
-	if err != nil {
-		return err
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = place(draft, path)
 	}
-	return syncFolder(filepath.Dir(path))
+	_ = f.disk.Remove(draft) // a draft that stays behind is never read
+	// A file that exists may be from an earlier try that failed at this very step.
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return cmp.Or(f.syncFolder(filepath.Dir(path)), err)
+	}
+	return err
 }
 
 // Copy implements Store, with a hard link.
-func (l Local) Copy(_ context.Context, from, to string) error {
-	path := l.Path(to)
-	if err := makeFolder(filepath.Dir(path)); err != nil {
+func (f *Folder) Copy(_ context.Context, from, to string) error {
+	path := f.Path(to)
+	if err := f.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if err := os.Link(l.Path(from), path); err != nil {
-		if _, missing := os.Stat(path); missing != nil {
+	if err := f.disk.Link(f.Path(from), path); err != nil {
+		if _, missing := f.disk.Stat(path); missing != nil {
 			return err
 		}
 	}
-	return syncFolder(filepath.Dir(path))
+	return f.syncFolder(filepath.Dir(path))
 }
 
-// makeFolder syncs the parent of each folder that it makes, or a crash could lose the folder with its synced files.
-func makeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+// makeFolder syncs the entry of each folder on the way, or a crash could lose a folder with its synced files.
+// That a folder exists is not enough: whoever made it may not have got that far.
+func (f *Folder) makeFolder(path string) error {
+	_, err := f.disk.Stat(path)
+	_, durable := f.durable.Load(path)
+	if above := len(path) < len(f.root); err == nil && (durable || above) || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := makeFolder(filepath.Dir(path)); err != nil {
+	f.durable.Delete(path)
+	if err := f.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := f.disk.MkdirAll(path, 0o777); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	// The folder above a location may be one that this user can enter and not read.
+	if err := f.syncFolder(filepath.Dir(path)); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	f.durable.Store(path, true)
+	return nil
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
+func (f *Folder) syncFolder(path string) error {
+	folder, err := f.disk.OpenDir(path)
 	if err != nil {
 		return err
 	}
@@ -77,8 +114,8 @@ func syncFolder(path string) error {
 }
 
 // Open implements Store.
-func (l Local) Open(_ context.Context, name string) (File, error) {
-	file, err := os.Open(l.Path(name))
+func (f *Folder) Open(_ context.Context, name string) (File, error) {
+	file, err := f.disk.Open(f.Path(name))
 	if err != nil {
 		return nil, err
 	}
@@ -90,45 +127,46 @@ func (l Local) Open(_ context.Context, name string) (File, error) {
 }
 
 type localFile struct {
-	*os.File
+	vfs.File
 	size int64
 }
 
 func (f localFile) Size() int64 { return f.size }
 
 // List implements Store.
-func (l Local) List(_ context.Context, folder string) ([]string, error) {
-	entries, err := os.ReadDir(l.Path(folder))
+func (f *Folder) List(_ context.Context, folder string) ([]string, error) {
+	names, err := f.disk.List(f.Path(folder))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
+	slices.Sort(names)
 	return names, err
 }
 
 // Remove implements Store.
-func (l Local) Remove(_ context.Context, name string) error {
-	if err := os.Remove(l.Path(name)); !errors.Is(err, fs.ErrNotExist) {
+func (f *Folder) Remove(_ context.Context, name string) error {
+	if err := f.disk.Remove(f.Path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
 // RemoveFolder implements Store.
-func (l Local) RemoveFolder(_ context.Context, folder string) error {
+func (f *Folder) RemoveFolder(ctx context.Context, folder string) error {
+	if names, err := f.List(ctx, folder); err != nil || len(names) > 0 {
+		return err
+	}
+	f.durable.Delete(f.Path(folder))
 	// ENOTEMPTY is an fs.ErrExist.
-	if err := unix.Rmdir(l.Path(folder)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
-		return &fs.PathError{Op: "rmdir", Path: l.Path(folder), Err: err}
+	if err := f.Remove(ctx, folder); !errors.Is(err, fs.ErrExist) {
+		return err
 	}
 	return nil
 }
 
 // CheckWritable tells, without writing, whether the folder can be written or made.
-func (l Local) CheckWritable() error {
-	path := string(l)
+func (f *Folder) CheckWritable() error {
+	path := f.root
 	info, err := os.Stat(path)
 	for errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path) {
 		path = filepath.Dir(path)
@@ -140,7 +178,7 @@ func (l Local) CheckWritable() error {
 		err = unix.Access(path, unix.W_OK|unix.X_OK)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write to %s: %w", string(l), err)
+		return fmt.Errorf("cannot write to %s: %w", f.root, err)
 	}
 	return nil
 }

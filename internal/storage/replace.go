@@ -5,25 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/colinmarc/hdfs/v2"
 )
-
-// Replace implements Store.
-func (l Local) Replace(ctx context.Context, name string, content []byte) error {
-	draft := name + ".draft-" + rand.Text()[:8]
-	if err := l.Create(ctx, draft, content); err != nil {
-		return err
-	}
-	if err := os.Rename(l.Path(draft), l.Path(name)); err != nil {
-		return errors.Join(err, l.Remove(ctx, draft))
-	}
-	return syncFolder(filepath.Dir(l.Path(name)))
-}
 
 // Replace implements Store.
 func (r *Remote) Replace(ctx context.Context, name string, content []byte) error {
@@ -38,7 +24,11 @@ func (b *bucket) replace(ctx context.Context, key string, content []byte, _ stri
 func (c *cluster) replace(ctx context.Context, key string, content []byte, drafts string) error {
 	return c.do(ctx, func(client *hdfs.Client) error {
 		draft := path.Join("/", drafts, rand.Text())
-		err := errors.Join(c.write(client, draft, bytes.NewReader(content)), c.makeFolder(client, path.Dir("/"+key)), ctx.Err())
+		file, err := c.begin(client, draft)
+		if err != nil {
+			return err
+		}
+		err = errors.Join(write(file, bytes.NewReader(content)), c.makeFolder(client, path.Dir("/"+key)), ctx.Err())
 		if err == nil {
 			err = client.Rename(draft, "/"+key)
 		}

@@ -184,10 +184,13 @@ func (l *Log) superseded() error {
 	return fmt.Errorf("%w at %s, so this one stops; nothing is lost", ErrSuperseded, l.store.Path(""))
 }
 
-// CheckWriter returns ErrSuperseded if another process has claimed the table.
+// CheckWriter returns ErrSuperseded if another process has claimed the table or, for a Log that has not claimed it,
+// if its head is no longer the newest.
 func (l *Log) CheckWriter(ctx context.Context) error {
 	next, err := l.read(ctx, l.last.Number+1)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && l.epoch == 0:
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return l.checkLast(ctx)
 	case err == nil && next.Writer != l.writer:

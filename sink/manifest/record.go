@@ -80,7 +80,11 @@ func (r *record) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fmt.Appendf(nil, "{\"crc32\":%d,\"record\":%s}\n", crc32.ChecksumIEEE(body), body), nil
+	return seal(body), nil
+}
+
+func seal(body []byte) []byte {
+	return fmt.Appendf(nil, "{\"crc32\":%d,\"record\":%s}\n", crc32.ChecksumIEEE(body), body)
 }
 
 func decode(content []byte) (*record, error) {

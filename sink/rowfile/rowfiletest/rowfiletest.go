@@ -13,7 +13,6 @@ import (
 	"math/big"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -29,11 +28,16 @@ const Null = `\N`
 // become VARCHAR columns, a column that a file lacks is null, and columns that start with _ are left out.
 // A location that does not exist is an empty table.
 func ReadTable(location string) (types map[string]string, rows []map[string]string, err error) {
-	types = map[string]string{}
 	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) {
-		return types, nil, nil
+		return map[string]string{}, nil, nil
 	}
-	err = fs.WalkDir(os.DirFS(location), ".", func(path string, entry fs.DirEntry, err error) error {
+	return ReadFS(os.DirFS(location))
+}
+
+// ReadFS is ReadTable for any tree of files.
+func ReadFS(location fs.FS) (types map[string]string, rows []map[string]string, err error) {
+	types = map[string]string{}
+	err = fs.WalkDir(location, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !strings.HasSuffix(path, ".parquet") {
 			return err
 		}
@@ -54,8 +58,8 @@ func ReadTable(location string) (types map[string]string, rows []map[string]stri
 	return types, rows, err
 }
 
-func readFile(location, path string, types map[string]string) (rows []map[string]string, err error) {
-	content, err := os.ReadFile(filepath.Join(location, path))
+func readFile(location fs.FS, path string, types map[string]string) (rows []map[string]string, err error) {
+	content, err := fs.ReadFile(location, path)
 	if err != nil {
 		return nil, err
 	}

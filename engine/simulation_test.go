@@ -1,0 +1,319 @@
+package engine
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/accrue-stream/accrue/compactor"
+	"github.com/accrue-stream/accrue/sink/manifest"
+)
+
+var (
+	simulations = flag.Uint64("simulations", 200, "how many seeds TestSimulation tries")
+	firstSeed   = flag.Uint64("first-seed", 0, "where TestSimulation's seeds start")
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the heap is small, and nearly all garbage
+	m.Run()
+}
+
+// thinning is how many cases one stands for. The race detector's run is a short one.
+func thinning() int {
+	if testing.Short() {
+		return 13
+	}
+	return 1
+}
+
+// simulation runs the real engine on a machine in memory, and checks the warehouse after every step.
+type simulation struct {
+	*world
+	ledger      *ledger
+	machine     *machine
+	withCatalog bool
+	// nextFault gives each new process its fault.
+	nextFault func() fault
+	process   *process
+	running   *writer // nil while no process is up
+	stateDir  string
+	// promised is the last flush that a process reported as done. Only a restore may take it back.
+	promised uint64
+	backup   *machine
+	writes   int
+	trace    []string
+	// verified and decoded spare the checks from doing the same work again.
+	verified map[string]bool
+	decoded  map[string][]map[string]string
+}
+
+func newSimulation(t *testing.T, seed uint64, records int) *simulation {
+	w := newWorld(t, seed)
+	w.log, w.keys, w.dropDays = w.log[:records], min(w.keys, 12), oneOf(w.random, 0, 4)
+	w.clock = w.clock.AddDate(0, 0, w.random.IntN(8))
+	w.must(os.WriteFile(w.path("accrue.yaml"), []byte(w.yaml()), 0o600))
+	s := &simulation{
+		world: w, ledger: &ledger{world: w, entries: map[string]*ledgerEntry{"": {}}}, machine: newMachine(),
+		withCatalog: w.random.IntN(2) == 0, stateDir: "state", nextFault: func() fault { return fault{} },
+		verified: map[string]bool{}, decoded: map[string][]map[string]string{},
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("seed %d, after: %q", seed, s.trace)
+		}
+	})
+	return s
+}
+
+func (s *simulation) note(format string, args ...any) {
+	s.trace = append(s.trace, fmt.Sprintf(format, args...))
+}
+
+// openOn opens the table as a process sees it.
+func (s *simulation) openOn(p *process) (*Table, error) {
+	options := s.options()
+	options.OpenStore, options.StateFS = p.openStore, p.fs()
+	if s.withCatalog {
+		options.Catalog = processCatalog{p}
+	}
+	d := s.definition()
+	d.Settings.StateDir, d.Settings.Sink.Location = s.path(s.stateDir), "/warehouse"
+	if s.archiveDays > 0 {
+		d.Settings.Sink.ArchiveLocation = "/archive"
+	}
+	return Open(s.Context(), d, options)
+}
+
+// do runs one action of the process, which its fault may strike, and deals with what comes of that.
+func (s *simulation) do(name string, action func() error) error {
+	p, done := s.process, make(chan error, 1)
+	s.note("%s", name)
+	go func() { done <- action() }()
+	var err error
+	select {
+	case err = <-done:
+	case <-p.frozen:
+		return s.takeOver(p, done)
+	}
+	p.mu.Lock()
+	after, struck := p.after, p.fault.at > 0 && p.writes >= p.fault.at
+	p.mu.Unlock()
+	if err != nil && !struck {
+		s.Fatalf("%s failed with no fault: %v", name, err)
+	}
+	if after != nil {
+		s.note("crashed")
+		s.stop()
+		err = errors.New("crashed")
+	}
+	return err
+}
+
+// takeOver starts a second writer while the first is frozen, lets it clean up, and then lets the first go on.
+func (s *simulation) takeOver(frozen *process, done <-chan error) error {
+	s.note("frozen")
+	started, nextFault := s.running != nil, s.nextFault
+	s.running, s.stateDir, s.nextFault = nil, s.stateDir+"-next", func() fault { return fault{} }
+	s.start()
+	for range oneOf(s.random, 0, 2, 2, 2, 2, 4, 4, 70) {
+		s.must(s.consume(s.running, s.random.IntN(4)))
+		s.flush()
+	}
+	frozen.disarm()
+	<-done
+	if started {
+		if _, err := frozen.writer.flush(s.Context(), compactor.Request{}); !errors.Is(err, manifest.ErrSuperseded) {
+			s.Fatalf("the old writer's flush gave %v", err)
+		}
+		s.flush()
+	} else {
+		s.stop() // the first may have claimed the table only now
+	}
+	if s.nextFault = nextFault; frozen.writer != nil {
+		_ = frozen.writer.close()
+	}
+	return errors.New("superseded")
+}
+
+func (s *simulation) start() {
+	p := &process{machine: s.machine, fault: s.nextFault(), frozen: make(chan struct{}), release: make(chan struct{})}
+	p.committing = func(content []byte) {
+		var filed []modelEvent
+		if events := p.filing.Load(); events != nil {
+			filed = *events
+		}
+		s.ledger.note(content, filed)
+	}
+	s.process = p
+	t, err := s.openOn(p)
+	s.must(err)
+	if s.do(fmt.Sprintf("start with %+v", p.fault), func() (err error) { p.writer, err = t.claim(s.Context()); return err }) == nil {
+		s.running = p.writer
+	}
+}
+
+func (s *simulation) stop() {
+	if p := s.process; p != nil {
+		if p.disarm(); p.writer != nil {
+			_ = p.writer.close() // what a failure leaves is checked at the next start
+		}
+		if s.writes += p.writes; p.after != nil {
+			s.machine = p.after
+		}
+	}
+	s.running, s.process = nil, nil
+}
+
+func (s *simulation) flush() bool {
+	running := s.running
+	err := s.do("flush", func() error { _, err := running.flush(s.Context(), compactor.Request{}); return err })
+	if err == nil {
+		s.promised = running.compactor.Head().Sequence
+		s.checkWarehouse(true)
+		s.checkState()
+	}
+	return err == nil
+}
+
+func (s *simulation) step() {
+	if s.running == nil {
+		s.stop()
+		s.start()
+		return
+	}
+	running := s.running
+	switch step := s.random.IntN(20); {
+	case step < 9:
+		batch := s.nextBatch(running, s.random.IntN(15))
+		_ = s.do("consume", func() error { return running.apply(running.state.Live, batch) })
+	case step < 15:
+		s.flush()
+	case step < 16:
+		if !s.flush() {
+			return
+		}
+		request, events := s.newFile()
+		in, err := openInput(s.Context(), running.Definition, running.options, request)
+		s.must(err)
+		p := s.process
+		p.filing.Store(&events)
+		_ = s.do("backfill", func() error { _, err := running.backfill(s.Context(), request, in, func(Progress) {}); return err })
+		p.filing.Store(nil)
+	default:
+		s.stop()
+		s.disturb()
+	}
+}
+
+// disturb does to a stopped machine what operators and hardware do.
+func (s *simulation) disturb() {
+	restore := func(folders ...string) {
+		for _, folder := range folders {
+			s.must(s.machine.disk.RemoveAll(folder))
+			_, err := vfs.Clone(s.backup.disk, s.machine.disk, folder, folder, vfs.CloneSync)
+			s.must(err)
+			s.must(syncFolder(s.machine.disk, s.machine.disk.PathDir(folder)))
+		}
+	}
+	what := oneOf(s.random, "restart", "power cut", "lose state", "back up", "back up", "stale state", "restore warehouse")
+	switch s.note("%s", what); {
+	case what == "power cut":
+		s.machine = s.machine.crashed(0, 0)
+	case what == "lose state":
+		s.must(s.machine.disk.RemoveAll(s.path(s.stateDir)))
+	case what == "back up":
+		s.backup = s.machine.crashed(0, 0)
+	case what == "stale state" && s.backup != nil:
+		s.must(s.machine.disk.MkdirAll(s.dir, 0o700))
+		restore(s.path(s.stateDir))
+	case what == "restore warehouse" && s.backup != nil:
+		restore("/warehouse", "/archive")
+		s.machine.catalog, s.promised = s.backup.crashed(0, 0).catalog, 0
+	}
+}
+
+func syncFolder(disk vfs.FS, path string) error {
+	folder, err := disk.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// run takes some steps and then, with no more faults, must reach the table of the whole log.
+func (s *simulation) run(steps int) {
+	for range steps {
+		s.step()
+		s.checkWarehouse(false)
+	}
+	s.nextFault = func() fault { return fault{} }
+	if s.process != nil {
+		s.process.disarm()
+	}
+	if s.running == nil || s.process.after != nil {
+		s.stop()
+		s.start()
+	}
+	s.must(s.consume(s.running, len(s.log)))
+	if !s.flush() || offsetOf(s.running.compactor.Head().Offsets) != len(s.log) {
+		s.Fatal("the log was not published to its end")
+	}
+	s.stop()
+}
+
+func TestSimulation(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*simulations; seed += uint64(thinning()) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			s := newSimulation(t, seed, 40)
+			s.nextFault = func() fault {
+				r := s.random
+				return fault{kind: faultKind(r.IntN(int(faultKinds))), at: 1 + r.IntN(oneOf(r, 60, 200, 600)), lasts: oneOf(r, 0, 0, 5, 40), keptPercent: oneOf(r, 0, 0, 50, 100)}
+			}
+			s.run(20)
+		})
+	}
+}
+
+// One history, with a first start, drains, flushes that move, archive and drop rows, a recovery and a rebuild, is struck at each of its writes.
+func TestEveryWriteInTurn(t *testing.T) {
+	history := func(t *testing.T, f fault) *simulation {
+		s := newSimulation(t, 1, 12)
+		s.archiveDays, s.dropDays, s.grain, s.byShop, s.milestones[0].final = 1, 4, "day", false, true
+		s.must(os.WriteFile(s.path("accrue.yaml"), []byte(s.yaml()), 0o600))
+		s.nextFault = func() fault { next := f; next.at = max(0, f.at-s.writes); return next }
+		for round := range 3 {
+			for s.running == nil {
+				s.stop()
+				s.start()
+			}
+			running := s.running
+			batch := s.nextBatch(running, 6)
+			if s.do("consume", func() error { return running.apply(running.state.Live, batch) }) == nil {
+				s.flush()
+			}
+			s.checkWarehouse(false)
+			if s.clock = s.clock.AddDate(0, 0, 3); round == 1 {
+				s.stop()
+				s.must(s.machine.disk.RemoveAll(s.path(s.stateDir)))
+			}
+		}
+		s.run(0)
+		return s
+	}
+	writes := history(t, fault{}).writes
+	for kind := range faultKinds {
+		for at := 1; at <= writes; at += thinning() {
+			t.Run(fmt.Sprint(kind, "@", at), func(t *testing.T) {
+				t.Parallel()
+				history(t, fault{kind: kind, at: at})
+			})
+		}
+	}
+}
