@@ -25,6 +25,9 @@ var errDraftLost = errors.New("another writer removed the unfinished file")
 
 func (c *cluster) create(ctx context.Context, key string, content []byte, drafts string) error {
 	return c.do(ctx, func(client *hdfs.Client) error {
+		if err := checkAbsent(client, "/"+key); err != nil {
+			return err
+		}
 		return c.publish(ctx, client, bytes.NewReader(content), "/"+key, "/"+drafts)
 	})
 }
@@ -50,8 +53,11 @@ func (c *cluster) copy(ctx context.Context, from, to, drafts string) error {
 func (c *cluster) publish(ctx context.Context, client *hdfs.Client, content io.Reader, target, drafts string) error {
 	family := fmt.Sprintf("%.16x-", sha256.Sum256([]byte(target)))
 	draft := path.Join(drafts, family+rand.Text())
-	err := c.write(client, draft, content)
-	if err == nil {
+	file, err := c.begin(client, draft)
+	if err != nil {
+		return err
+	}
+	if err = write(file, content); err == nil {
 		err = ctx.Err() // the caller may have left, and reused the content's memory
 	}
 	if err == nil {
@@ -69,8 +75,8 @@ func (c *cluster) publish(ctx context.Context, client *hdfs.Client, content io.R
 	if err == nil {
 		return nil
 	}
-	_ = client.Remove(draft) // a draft that stays behind is never read
-	if errors.Is(err, fs.ErrNotExist) {
+	// A draft that stays behind is never read. One that has gone explains whatever the NameNode or a DataNode said.
+	if errors.Is(client.Remove(draft), fs.ErrNotExist) || errors.Is(err, fs.ErrNotExist) {
 		return errDraftLost
 	}
 	return err
@@ -84,19 +90,20 @@ func (c *cluster) makeFolder(client *hdfs.Client, folder string) error {
 	return err
 }
 
-func (c *cluster) write(client *hdfs.Client, name string, content io.Reader) error {
+func (c *cluster) begin(client *hdfs.Client, name string) (*hdfs.FileWriter, error) {
 	defaults, err := client.ServerDefaults()
+	if err == nil {
+		err = c.makeFolder(client, path.Dir(name))
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.makeFolder(client, path.Dir(name)); err != nil {
-		return err
-	}
-	file, err := client.CreateFile(name, defaults.Replication, defaults.BlockSize, 0o666&^c.umask)
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(file, content); err == nil {
+	return client.CreateFile(name, defaults.Replication, defaults.BlockSize, 0o666&^c.umask)
+}
+
+func write(file *hdfs.FileWriter, content io.Reader) error {
+	_, err := io.Copy(file, content)
+	if err == nil {
 		err = file.Sync() // Close alone leaves the bytes in the DataNodes' page caches
 	}
 	closeErr := file.Close()

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -34,6 +35,8 @@ type cluster struct {
 
 	connecting sync.Mutex
 	current    *connection
+	// lostAt is when connecting began to fail. It spares each call of a long outage a wait of its own.
+	lostAt atomic.Pointer[time.Time]
 }
 
 type connection struct {
@@ -102,6 +105,9 @@ func (c *cluster) do(ctx context.Context, task func(*hdfs.Client) error) error {
 		go func() { result <- c.try(task) }()
 		select {
 		case err := <-result:
+			if lostAt := c.lostAt.Load(); lostAt != nil && lostAt.Before(started) {
+				started = *lostAt
+			}
 			if _, unfit := errors.AsType[loginError](err); unfit || isAnswer(err) || time.Since(started) > retryFor {
 				return withoutPath(err)
 			}
@@ -167,10 +173,12 @@ func (c *cluster) connect() (_ *connection, err error) {
 	}
 	if err != nil {
 		conn.close()
+		c.lostAt.CompareAndSwap(nil, new(time.Now()))
 		return nil, fmt.Errorf("cannot reach an active NameNode at %s (nameservices and Kerberos are set in HADOOP_CONF_DIR): %v",
 			strings.Join(options.Addresses, " or "), withoutPath(err))
 	}
 	c.current = conn
+	c.lostAt.Store(nil)
 	return conn, nil
 }
 

@@ -94,8 +94,12 @@ func testCreate(t *testing.T, s Store) {
 
 // testRace has one of several writers win each name, while a reader sees nothing or all of the winner's file.
 func testRace(t *testing.T, s Store) {
-	const writers, size = 6, 100_000
-	for round := range 10 {
+	const writers, size = 4, 100_000
+	rounds := 20
+	if testing.Short() { // SeaweedFS makes each loser wait a second
+		rounds = 2
+	}
+	for round := range rounds {
 		name, errs := fmt.Sprint(round), make([]error, writers)
 		var racing sync.WaitGroup
 		for i := range writers {
