@@ -3,7 +3,10 @@
 export const none = "–";
 
 export const count = new Intl.NumberFormat("en").format;
-export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+const abbreviated = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+
+/** At most five characters. @param {number} n */
+export const compact = (n) => (n < 10_000 ? count(n) : abbreviated(n));
 
 /** @param {number} n */
 export const rows = (n) => `${count(n)} ${n === 1 ? "row" : "rows"}`;

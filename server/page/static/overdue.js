@@ -54,7 +54,7 @@ function drawPage(table, page, number) {
 	byId("pages").hidden = number === 1 && !page?.next;
 	enable("previous", number > 1);
 	enable("next", Boolean(page?.next));
-	show("overdue-note", page && asOfFlush(page.as_of));
+	show("overdue-note", page && `Whole table · ${asOfFlush(page.as_of)}`);
 	show(
 		"overdue-title",
 		"Overdue",

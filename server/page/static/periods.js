@@ -9,8 +9,8 @@ const columnsTop = 16;
 const columnsBottom = 112;
 const gridTop = columnsBottom + 26;
 const lineHeight = 22;
-const slotWidthMax = 120;
-const labelledSlotWidthMin = 29;
+const shareWidth = 23;
+const countWidth = 33;
 const dateWidth = 52;
 
 /** @typedef {{label: string, tone: string, part: (figures: Figures) => number}} Line */
@@ -74,11 +74,12 @@ const text = (kind, x, y, content) => svg("text", { class: kind, x, y }, content
 
 /** @param {Table} table @param {Period[]} periods @param {Line[]} lines @param {number} width */
 function chart(table, periods, lines, width) {
-	ruler.font = getComputedStyle(byId("periods-chart")).font;
+	const { fontSize, fontFamily } = getComputedStyle(byId("periods-chart"));
+	ruler.font = `${fontSize} ${fontFamily}`;
 	const labelsWidth = Math.min(width / 4, Math.max(32, ...lines.map(({ label }) => ruler.measureText(label).width)));
 	const left = Math.ceil(labelsWidth) + 12;
 	const slots = withGaps(periods);
-	const slotWidth = Math.min((width - left) / slots.length, slotWidthMax);
+	const slotWidth = (width - left) / slots.length;
 	const most = periods.reduce((n, { figures }) => Math.max(n, figures.rows), 1);
 	const datesEvery = Math.ceil(dateWidth / slotWidth);
 
@@ -92,16 +93,16 @@ function chart(table, periods, lines, width) {
 		return svg(
 			"g",
 			{},
-			svg("title", {}, `${period.period}: ${rows(period.figures.rows)}, ${count(period.figures.open)} open`),
+			svg("title", {}, tooltip(period, lines)),
 			...slot(period.figures, most, lines, x, slotWidth),
-			dated && text("middle quiet", middle, columnsBottom + 13, date),
+			dated && text("middle quiet", Math.min(middle, width - dateWidth / 3), columnsBottom + 13, date),
 		);
 	});
 	const description = `Rows by ${table.grain}. The table that follows has the figures.`;
 	return svg(
 		"svg",
 		{ height: gridTop + lines.length * lineHeight, role: "img", "aria-label": description },
-		slotWidth < labelledSlotWidthMin && text("quiet", 0, columnsTop + 4, compact(most)),
+		slotWidth < countWidth && text("quiet", 0, columnsTop + 4, compact(most)),
 		text("", 0, columnsBottom - 8, "Rows"),
 		svg("line", { x1: left, x2: width, y1: columnsBottom + 0.5, y2: columnsBottom + 0.5 }),
 		...lines.map(({ label }, i) => text("", 0, gridTop + (i + 0.5) * lineHeight, shorten(label, labelsWidth))),
@@ -109,17 +110,24 @@ function chart(table, periods, lines, width) {
 	);
 }
 
+/** @param {Period} period @param {Line[]} lines */
+function tooltip({ period, figures }, lines) {
+	const parts = lines.map(
+		({ label, part }) => `${label}: ${count(part(figures))} (${percent(part(figures), figures.rows)})`,
+	);
+	return [`${period}: ${rows(figures.rows)}`, ...parts].join("\n");
+}
+
 /** One period's column and cells. @param {Figures} figures @param {number} most @param {Line[]} lines @param {number} x @param {number} width */
 function slot(figures, most, lines, x, width) {
-	const labelled = width >= labelledSlotWidthMin;
 	const middle = x + width / 2;
 	const height = Math.max(1, (figures.rows / most) * (columnsBottom - columnsTop));
-	const columnWidth = Math.min(width * 0.68, 48);
+	const columnWidth = Math.min(width * 0.68, 72);
 	const gap = width > 8 ? 2 : 0;
 	const top = columnsBottom - height;
 	return [
 		svg("rect", { x: middle - columnWidth / 2, y: top, width: columnWidth, height, rx: gap }),
-		labelled && text("middle small", middle, top - 8, compact(figures.rows)),
+		width >= countWidth && text("middle small", middle, top - 8, compact(figures.rows)),
 		...lines.flatMap(({ tone, part }, i) => {
 			const y = gridTop + i * lineHeight;
 			const n = part(figures);
@@ -128,7 +136,8 @@ function slot(figures, most, lines, x, width) {
 			const cell = { x: x + gap / 2, y: y + 1, width: width - gap, height: lineHeight - 2, rx: gap };
 			return [
 				svg("rect", { ...cell, class: `cell ${tone}`, "fill-opacity": shade.toFixed(2) }),
-				labelled && text("middle small", middle, y + lineHeight / 2, percent(n, figures.rows, 0).replace("%", "")),
+				width >= shareWidth &&
+					text("middle small", middle, y + lineHeight / 2, percent(n, figures.rows, 0).replace("%", "")),
 			];
 		}),
 	];

@@ -49,6 +49,8 @@ export function startSearch(table) {
 		scrollTo(0, 0);
 	}
 
+	// With one milestone there is little timeline to see, and the columns are what was looked for.
+	byId("row-details").toggleAttribute("open", table.milestones.length === 1);
 	const input = field("key");
 	input.ariaLabel = `Find by ${table.key}`;
 	input.setAttribute("placeholder", input.ariaLabel);
@@ -56,6 +58,10 @@ export function startSearch(table) {
 	byId("row-close").addEventListener("click", () => {
 		choose({ key: null });
 		input.focus();
+	});
+	addEventListener("click", ({ target }) => {
+		// A link to the row that is already open changes no hash.
+		if (key && target instanceof HTMLAnchorElement && target.hash === location.hash) reveal();
 	});
 	// A browser has six connections for all of a server's tabs, so a hidden tab gives up its stream.
 	document.addEventListener("visibilitychange", () => (document.hidden ? disconnect() : connect()));
