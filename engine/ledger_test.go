@@ -19,6 +19,7 @@ type ledger struct {
 }
 
 type ledgerEntry struct {
+	prior   string
 	offset  int
 	events  []modelEvent // without those of rows that retention has dropped
 	areas   map[string]map[string]modelRow
@@ -53,7 +54,7 @@ func (l *ledger) note(content []byte, filed []modelEvent) {
 		l.entries[header.Flush] = prior
 		return
 	}
-	e := &ledgerEntry{offset: offsetOf(header.Offsets), written: map[string]time.Time{}}
+	e := &ledgerEntry{prior: header.PriorFlush, offset: offsetOf(header.Offsets), written: map[string]time.Time{}}
 	read := slices.DeleteFunc(slices.Clone(l.log[prior.offset:e.offset]), func(e modelEvent) bool { return e.values == nil })
 	e.events = slices.Concat(prior.events, read, filed)
 	e.areas = l.table(e.events, clock)
@@ -91,6 +92,14 @@ func (l *ledger) entry(flush string) *ledgerEntry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.entries[flush]
+}
+
+// follows reports whether a flush is, or builds on, an earlier one.
+func (l *ledger) follows(flush, earlier string) bool {
+	for l.entry(flush) != l.entry(earlier) && flush != "" {
+		flush = l.entry(flush).prior
+	}
+	return l.entry(flush) == l.entry(earlier)
 }
 
 // everHeld reports whether a partition had exactly these rows after some flush.

@@ -64,6 +64,7 @@ type process struct {
 	*machine
 	// committing sees each manifest before it is stored.
 	committing func(content []byte)
+	meanwhile  atomic.Pointer[func()]       // runs just before the next commit
 	filing     atomic.Pointer[[]modelEvent] // the backfill that is under way
 
 	mu      sync.Mutex

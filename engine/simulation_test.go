@@ -12,6 +12,7 @@ import (
 
 	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/table"
 )
 
 var (
@@ -132,6 +133,9 @@ func (s *simulation) takeOver(frozen *process, done <-chan error) error {
 			s.Fatalf("the old writer's flush gave %v", err)
 		}
 		s.flush()
+		if own := frozen.writer.warehouse.Head().Flush; !s.ledger.follows(s.running.warehouse.Head().Flush, own) {
+			s.Fatal("the old writer takes a flush for committed that the table does not have")
+		}
 	} else {
 		s.stop() // the first may have claimed the table only now
 	}
@@ -149,6 +153,9 @@ func (s *simulation) start() {
 			filed = *events
 		}
 		s.ledger.note(content, filed)
+		if meanwhile := p.meanwhile.Swap(nil); meanwhile != nil {
+			(*meanwhile)()
+		}
 	}
 	s.process = p
 	t, err := s.openOn(p)
@@ -181,6 +188,24 @@ func (s *simulation) flush() bool {
 	return err == nil
 }
 
+// flushWhileConsuming has records arrive, and buffers drain, between the cut and the commit.
+func (s *simulation) flushWhileConsuming() {
+	running, p := s.running, s.process
+	batches := []*table.Batch{s.nextBatch(running, 3)}
+	for range 2 {
+		batches = append(batches, s.batchFrom(running, offsetOf(batches[len(batches)-1].Offsets), 3))
+	}
+	p.meanwhile.Store(new(func() {
+		for _, batch := range batches {
+			if running.apply(running.state.Live, batch) != nil {
+				return
+			}
+		}
+	}))
+	s.flush()
+	p.meanwhile.Store(nil)
+}
+
 func (s *simulation) step() {
 	if s.running == nil {
 		s.stop()
@@ -192,8 +217,10 @@ func (s *simulation) step() {
 	case step < 9:
 		batch := s.nextBatch(running, s.random.IntN(15))
 		_ = s.do("consume", func() error { return running.apply(running.state.Live, batch) })
-	case step < 15:
+	case step < 13:
 		s.flush()
+	case step < 15:
+		s.flushWhileConsuming()
 	case step < 16:
 		if !s.flush() {
 			return

@@ -106,10 +106,13 @@ func (w *world) consume(to *writer, n int) error { return to.apply(to.state.Live
 
 // nextBatch reads up to n records of the log from where the writer stands, as the Kafka consumer would.
 func (w *world) nextBatch(to *writer, n int) *table.Batch {
+	return w.batchFrom(to, offsetOf(to.state.Live.Progress().Offsets), n)
+}
+
+func (w *world) batchFrom(to *writer, next, n int) *table.Batch {
 	plan, err := format.NewPlan(to.Definition.Table, nil)
 	w.must(err)
 	var batch table.Batch
-	next := offsetOf(to.state.Live.Progress().Offsets)
 	for end := min(next+n, len(w.log)); next < end; next++ {
 		e := w.log[next]
 		message := w.message(e)
