@@ -43,13 +43,18 @@ func (r *Reader) Summary(ctx context.Context, q table.SummaryQuery) (*table.Summ
 func (r *Reader) summarize(head *manifest.Manifest, q table.SummaryQuery) (s *table.Summary, covered []*manifest.Partition) {
 	t, level := r.table, r.table.TimePartition()
 	s = &table.Summary{AsOf: t.LocalTime(head.Clock), Periods: []table.PeriodFigures{}}
+	var total table.Tally
 	periods := map[int64][]*manifest.Partition{}
 	for _, p := range head.Partitions {
 		switch {
 		case p.Area == table.Pending:
 			s.Pending += tallyOf(p).Rows
-		case level >= 0 && p.LastDay == 0:
+		case level >= 0 && p.LastDay == 0 && q.To != nil:
 			s.Undated += tallyOf(p).Rows
+		case p.LastDay == 0:
+			// A default such as 9999-12-31 holds the rows that have yet to end, and a funnel without them would mislead.
+			covered = append(covered, p)
+			total.Add(new(tallyOf(p)))
 		case (q.From == nil || p.LastDay >= *q.From) && (q.To == nil || p.FirstDay <= *q.To):
 			periods[p.FirstDay] = append(periods[p.FirstDay], p)
 		}
@@ -58,7 +63,6 @@ func (r *Reader) summarize(head *manifest.Manifest, q table.SummaryQuery) (s *ta
 	if q.From == nil {
 		firstDays = firstDays[max(0, len(firstDays)-defaultPeriods):]
 	}
-	var total table.Tally
 	for _, day := range firstDays {
 		var tally table.Tally
 		for _, p := range periods[day] {
@@ -66,11 +70,10 @@ func (r *Reader) summarize(head *manifest.Manifest, q table.SummaryQuery) (s *ta
 		}
 		total.Add(&tally)
 		covered = append(covered, periods[day]...)
-		if p := periods[day][0]; level >= 0 {
-			s.Periods = append(s.Periods, table.PeriodFigures{
-				Period: table.PartitionValues(p.Folder)[level], From: dateText(p.FirstDay), To: dateText(p.LastDay), Figures: t.Figures(&tally),
-			})
-		}
+		p := periods[day][0]
+		s.Periods = append(s.Periods, table.PeriodFigures{
+			Period: table.PartitionValues(p.Folder)[level], From: dateText(p.FirstDay), To: dateText(p.LastDay), Figures: t.Figures(&tally),
+		})
 	}
 	if s.Total = t.Figures(&total); len(s.Periods) > 0 {
 		s.From, s.To = &s.Periods[0].From, &s.Periods[len(s.Periods)-1].To

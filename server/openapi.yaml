@@ -106,7 +106,8 @@ paths:
       description: |
         Covers the periods of the first time partition that overlap `from`..`to`, archived rows included.
         Without `from` it covers the newest 30 periods that have rows, up to `to`. A table without a time
-        partition has no periods, takes no range, and its total covers every row.
+        partition has no periods, takes no range, and its total covers every row. Without `to`, the total and
+        the groups also cover the time partition's default, such as 9999-12-31, which is in no period.
       parameters:
         - {name: from, in: query, schema: {type: string, format: date}}
         - {name: to, in: query, schema: {type: string, format: date}}
@@ -427,7 +428,7 @@ components:
               to: {type: string, format: date}
               figures: {$ref: "#/components/schemas/Figures"}
         pending: {type: integer, description: "Pending rows, which no total covers."}
-        undated: {type: integer, description: "Rows in the time partition's default, which no total covers."}
+        undated: {type: integer, description: "Rows in the time partition's default, if `to` left them out of the total."}
         by: {type: string}
         groups:
           type: array
