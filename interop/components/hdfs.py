@@ -20,7 +20,8 @@ class Cluster:
             "HADOOP_CONF_DIR": str(folder),
             "HADOOP_USER_NAME": "accrue",
             "KRB5_CONFIG": str(folder / "krb5.conf"),
-            "KRB5_CLIENT_KTNAME": str(folder / "all.keytab"),
+            "KRB5_CLIENT_KTNAME": str(folder / "accrue.keytab"),
+            "KRB5CCNAME": f"FILE:{folder}/tickets",
         }
         self._await("start")
 
@@ -34,6 +35,10 @@ class Cluster:
 
     def start(self) -> None:
         self._ask("start")
+
+    def kinit(self, lifetime_seconds: int) -> None:
+        """Fills the ticket cache, which a client uses if it has no keytab."""
+        self._ask("kinit", str(lifetime_seconds))
 
     def upload(self, local: Path, key: str) -> None:
         self._ask("upload", str(local), f"/{key}")

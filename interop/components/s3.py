@@ -76,6 +76,13 @@ class Server:
     def get(self, key: str) -> bytes:
         return self._client.get_object(BUCKET, key).read()
 
+    def upload(self, local: Path, key: str) -> None:
+        self.put(key, local.read_bytes())
+
+    def download(self, key: str, local: Path) -> None:
+        local.parent.mkdir(parents=True, exist_ok=True)
+        local.write_bytes(self.get(key))
+
     def keys(self, prefix: str) -> list[str]:
         """All the keys that start with a prefix."""
         return [str(found.object_name) for found in self._client.list_objects(BUCKET, prefix, recursive=True)]

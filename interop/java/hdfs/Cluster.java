@@ -17,6 +17,9 @@ import org.apache.hadoop.hdfs.MiniDFSNNTopology;
 import org.apache.hadoop.hdfs.server.namenode.ha.HATestUtil;
 import org.apache.hadoop.minikdc.MiniKdc;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.kerby.KOptions;
+import org.apache.kerby.kerberos.kerb.client.KrbClient;
+import org.apache.kerby.kerberos.kerb.client.KrbOption;
 
 /**
  * Cluster FOLDER PROTECTION runs two NameNodes and a DataNode, and writes a client's settings to FOLDER. Unless PROTECTION is
@@ -58,12 +61,13 @@ public final class Cluster {
   private void secure(String protection) throws Exception {
     Properties kdcSettings = MiniKdc.createConf();
     kdcSettings.setProperty(MiniKdc.KDC_BIND_ADDRESS, "127.0.0.1");
+    kdcSettings.setProperty(MiniKdc.MIN_TICKET_LIFETIME, "1");
     MiniKdc kdc = new MiniKdc(kdcSettings, new File(folder, "kdc"));
     kdc.start();
     java.nio.file.Files.copy(kdc.getKrb5conf().toPath(), new File(folder, "krb5.conf").toPath());
     File keytab = new File(folder, "hdfs.keytab");
     kdc.createPrincipal(keytab, "hdfs/localhost", "HTTP/localhost");
-    kdc.createPrincipal(new File(folder, "all.keytab"), "accrue");
+    kdc.createPrincipal(new File(folder, "accrue.keytab"), "accrue");
 
     settings.set("hadoop.security.authentication", "kerberos");
     for (String role : Set.of("namenode", "datanode")) {
@@ -95,6 +99,17 @@ public final class Cluster {
     }
   }
 
+  private void logIn(int seconds) throws Exception {
+    KrbClient client = new KrbClient(folder);
+    client.init();
+    KOptions options = new KOptions();
+    options.add(KrbOption.CLIENT_PRINCIPAL, "accrue@EXAMPLE.COM");
+    options.add(KrbOption.USE_KEYTAB, true);
+    options.add(KrbOption.KEYTAB_FILE, new File(folder, "accrue.keytab"));
+    options.add(KrbOption.LIFE_TIME, seconds);
+    client.storeTicket(client.requestTgt(options), new File(folder, "tickets"));
+  }
+
   private void obey(String[] words) throws Exception {
     switch (words[0]) {
       case "failover" -> {
@@ -112,6 +127,7 @@ public final class Cluster {
       }
       case "upload" -> files.copyFromLocalFile(new Path(new File(words[1]).toURI()), new Path(words[2]));
       case "download" -> files.copyToLocalFile(false, new Path(words[1]), new Path(new File(words[2]).toURI()), true);
+      case "kinit" -> logIn(Integer.parseInt(words[1]));
       case "hold" -> { // leaves a file open, as Flume and Flink do
         FSDataOutputStream out = files.create(new Path(words[1]));
         out.writeBytes(words[2]);
