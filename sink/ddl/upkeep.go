@@ -43,18 +43,19 @@ func (u Upkeep) Create(s *Script, location string, properties map[string]string)
 
 // Redeclare gives the table and all its partitions the present columns, and only then sets the properties.
 func (u Upkeep) Redeclare(s *Script, properties map[string]string) {
-	fields, cascade := fieldsOf(u.Table), ""
+	fields := fieldsOf(u.Table)
+	u.replaceColumns(s, fields[:len(fields)-len(u.Table.Partitions)])
 	if len(u.Table.Partitions) > 0 {
-		cascade = " CASCADE"
+		s.Statements[len(s.Statements)-1] += " CASCADE"
 	}
-	columns := list(fields[:len(fields)-len(u.Table.Partitions)], func(f field) string { return declaration(f, f.typ.String()) })
-	s.add("ALTER TABLE %s REPLACE COLUMNS (\n%s\n)%s", u.quoted(), columns, cascade)
 	s.add("ALTER TABLE %s SET TBLPROPERTIES %s", u.quoted(), propertyList(properties))
 }
 
-// AllowColumnShifts lets Redeclare hide or show a column in the middle, which Hive would take for a change of types.
-func (Upkeep) AllowColumnShifts(s *Script) {
-	s.add("SET metaconf:hive.metastore.disallow.incompatible.col.type.changes=false")
+// KeepFirstColumn lets Redeclare hide or show a column in the middle, which Hive would take for a change of types.
+func (u Upkeep) KeepFirstColumn(s *Script) { u.replaceColumns(s, fieldsOf(u.Table)[:1]) }
+
+func (u Upkeep) replaceColumns(s *Script, columns []field) {
+	s.add("ALTER TABLE %s REPLACE COLUMNS (\n%s\n)", u.quoted(), list(columns, func(f field) string { return declaration(f, f.typ.String()) }))
 }
 
 // SetLocation moves the table itself.

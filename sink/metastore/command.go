@@ -129,11 +129,9 @@ func (c *Command) Declare(ctx context.Context, t Table, fence Fence) error {
 		script, isRecent = &ddl.Script{}, false
 	}
 	if !strings.Contains(printed, properties[shapeProperty]) {
-		if len(t.Definition.Partitions) > 0 && !t.isAt(t.described(printed).location) {
-			u.SetLocation(script, t.Location)
+		if err := c.redeclare(ctx, t, t.described(printed).location, properties, fence); err != nil {
+			return err
 		}
-		u.AllowColumnShifts(script)
-		u.Redeclare(script, properties)
 	}
 	if len(t.Definition.Partitions) > 0 {
 		u.ShowPartitions(script)
@@ -146,6 +144,21 @@ func (c *Command) Declare(ctx context.Context, t Table, fence Fence) error {
 	}
 	known.listed, known.inDoubt, c.tables[t.Name] = t.listed(printed), false, known
 	return nil
+}
+
+func (c *Command) redeclare(ctx context.Context, t Table, location string, properties map[string]string, fence Fence) error {
+	u, script := upkeep(t), &ddl.Script{}
+	if len(t.Definition.Partitions) > 0 && !t.isAt(location) {
+		u.SetLocation(script, t.Location)
+	}
+	u.Redeclare(script, properties)
+	printed, err := c.fenced(ctx, fence, script)
+	if err != nil && strings.Contains(printed, "types incompatible") {
+		first := &ddl.Script{}
+		u.KeepFirstColumn(first)
+		_, err = c.fenced(ctx, fence, &ddl.Script{Statements: append(first.Statements, script.Statements...)})
+	}
+	return err
 }
 
 // listed finds the partitions in the output of SHOW PARTITIONS.

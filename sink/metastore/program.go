@@ -26,7 +26,7 @@ type program struct {
 	timeout time.Duration
 }
 
-// run gives what the program printed on its standard output, even if it failed.
+// run gives what the program printed on its standard output and, if it failed, on its standard error too.
 func (p program) run(ctx context.Context, script *ddl.Script) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, fmt.Errorf("it was stopped after %s", p.timeout))
 	defer cancel()
@@ -37,9 +37,10 @@ func (p program) run(ctx context.Context, script *ddl.Script) (string, error) {
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil {
-		printed := p.redact(strings.TrimSpace(string(stdout) + "\n" + string(stderr)))
-		printed = strings.ToValidUTF8(printed[max(0, len(printed)-shownBytesMax):], "")
-		return string(stdout), fmt.Errorf("sink.sql_command failed (%w); its output ends: %q", cmp.Or(context.Cause(ctx), err), printed)
+		printed := strings.TrimSpace(string(stdout) + "\n" + string(stderr))
+		shown := p.redact(printed)
+		shown = strings.ToValidUTF8(shown[max(0, len(shown)-shownBytesMax):], "")
+		return printed, fmt.Errorf("sink.sql_command failed (%w); its output ends: %q", cmp.Or(context.Cause(ctx), err), shown)
 	}
 	return string(stdout), nil
 }

@@ -94,9 +94,14 @@ func (s *session) update(ctx context.Context, stored record) error {
 	if isMoved && len(s.Definition.Partitions) > 0 {
 		storage[storageLocation] = ddl.HadoopLocation(s.Location)
 	}
-	if !slices.EqualFunc(had, columns[:min(len(had), len(columns))], sameType) {
-		// Hive compares types by position, though it reads Parquet by name. This lasts for the connection.
-		if _, err := s.call(ctx, "setMetaConf", "hive.metastore.disallow.incompatible.col.type.changes", "false"); err != nil {
+	shared := 0
+	for shared < min(len(had), len(columns)) && sameType(had[shared], columns[shared]) {
+		shared++
+	}
+	if shared < min(len(had), len(columns)) {
+		// Hive compares types by position, though it reads Parquet by name. So columns that shift are dropped and added again.
+		storage[storageColumns] = columnList(columns[:shared])
+		if err := s.alter(ctx, stored); err != nil {
 			return err
 		}
 	}
