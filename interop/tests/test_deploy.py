@@ -126,7 +126,7 @@ def test_the_compose_definition_runs(services, tmp_path_factory, monkeypatch):
     new = tmp_path_factory.mktemp
     folder, hadoop = new("compose"), new("hadoop")
     shutil.copy(DEFINITION.with_name("core-site.xml"), hadoop)
-    with_s3a = ["-cp", os.pathsep.join([str(hadoop), java.classpath("metastore4"), java.classpath("s3a")])]
+    with_s3a = ["-cp", os.pathsep.join([str(hadoop), java.classpath("s3a"), java.classpath("metastore4")])]
     with s3.server(new("s3")) as store, kafka.broker(new("kafka")) as broker:
         for name, value in store.environment.items():
             monkeypatch.setenv(name, value)
@@ -148,14 +148,14 @@ def test_the_compose_definition_runs(services, tmp_path_factory, monkeypatch):
                 generator.wait_until("the history is sent", (folder / "shop/live").exists)
                 with service([accrue.binary(), "run", "-c", DEFINITION], folder / "accrue.log") as started:
                     running = accrue.Running(started.process, started.log, address)
-                    running.wait_until("the health check passes", lambda: running.get("/readyz"), 300)
+                    running.wait_until("the health check passes", lambda: running.get("/readyz"))
                     with prometheus.scraping(folder, RULES.parent, address, TOKEN) as server:
-                        running.wait_until("it is published", lambda: server.values("accrue_table_rows >= 210000"), 300)
+                        running.wait_until("it is published", lambda: server.values("accrue_table_rows >= 210000"))
                     running.process.terminate()
                     assert running.process.wait(120) == 0, running.log_tail()
 
             locations = sorted(p["sd"]["location"] for p in catalog.ask("dwd.dwd_trade_order_lifecycle").partitions)
             assert len(locations) >= 21
             run(java.command("s3a", *with_s3a, "org.apache.hadoop.fs.FsShell", "-get", locations[1], folder / "day"))
-            counts = duckdb.sql(f"SELECT count(*), count(DISTINCT order_id) FROM '{folder}/day/*.parquet'").fetchone()
-            assert counts == (10_000, 10_000)
+            counts = duckdb.sql(f"SELECT count(*), count(DISTINCT order_id) FROM '{folder}/day/*.parquet'").fetchall()
+            assert counts == [(10_000, 10_000)]
