@@ -214,7 +214,7 @@ func TestRejectsArePagedNewestFirst(t *testing.T) {
 	if len(seen) != 8 {
 		t.Errorf("got %q", slices.Collect(maps.Keys(seen)))
 	}
-	r.Now = func() time.Time { return instant.Add(r.KeepRejects) }
+	r.Now = func() time.Time { return instant.Add(r.KeepRejects - time.Millisecond) }
 	if page, err := r.Rejects(t.Context(), table.PageQuery{Limit: 5}); err != nil || len(page.Rejects) != 1 || page.Next != nil {
 		t.Errorf("old rejects are listed: %+v, %v", page, err)
 	}

@@ -77,9 +77,15 @@ func (f *Fields) UnmarshalJSON(data []byte) error {
 
 // Text gives the value as people read it, and "" for null.
 func (f Field) Text() string {
-	var text string
-	if json.Unmarshal(f.Value, &text) != nil {
+	switch {
+	case len(f.Value) == 0 || string(f.Value) == "null":
+		return ""
+	case f.Value[0] != '"':
 		return string(f.Value)
+	case bytes.IndexByte(f.Value, '\\') < 0:
+		return string(f.Value[1 : len(f.Value)-1])
 	}
+	var text string
+	_ = json.Unmarshal(f.Value, &text) // it is a JSON string
 	return text
 }
