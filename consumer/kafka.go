@@ -51,7 +51,7 @@ func NewKafka(t *table.Table, settings *table.Kafka, plan *format.Plan, log *slo
 func (k *Kafka) Check(ctx context.Context) ([]TopicInfo, error) { return k.client.Check(ctx, k.topics) }
 
 // AcceptLoss lets Follow log the losses that it finds while starting, and carry on from the earliest offset there is.
-// Call it before Follow.
+// It also gives up batches that cannot be read, if they were written before the start. Call it before Follow.
 func (k *Kafka) AcceptLoss() { k.acceptLoss = true }
 
 // Follow reads until ctx ends, when it returns nil, or until a failure that waiting will not mend.

@@ -63,6 +63,10 @@ func cutBatch(data []byte) (batch, error) {
 	if b.baseOffset() < 0 || b.nextOffset() <= b.baseOffset() || b.count() < 0 {
 		return nil, fmt.Errorf("%w: its offsets make no sense", errCorrupt)
 	}
+	// The CRC leaves out the base offset, and a wrong one would make records be passed over as already read.
+	if rest := data[size:]; len(rest) > atMagic && rest[atMagic] == batchMagic && batch(rest).baseOffset() < b.nextOffset() {
+		return nil, fmt.Errorf("%w: its offsets overlap those of the next one", errCorrupt)
+	}
 	return b, nil
 }
 

@@ -21,6 +21,8 @@ type cursor struct {
 	id     topicID
 	idText string
 	stop   int64 // the offset to read up to
+	// skipsBefore is the offset before which a batch that cannot be read is given up.
+	skipsBefore int64
 
 	// The fetch that the cursor is lent to owns these.
 	next, end    int64
@@ -30,6 +32,7 @@ type cursor struct {
 	servedAt     time.Time
 	mayLose      bool // if next is out of range, go on from the earliest offset there is
 	hasFetched   bool
+	pastDamage   int64 // where to go on if the batch at next is given up, as far as is known
 	reported     table.Offset
 	previousJob  <-chan struct{} // closed once the last job with a span of this partition is done
 
@@ -39,8 +42,7 @@ type cursor struct {
 	lent         bool
 	failure      error
 	failures     int
-	corruptions  int // fetches that found the batch at corruptAt unreadable
-	corruptAt    int64
+	damage       damage
 	failingSince time.Time
 	retryAt      time.Time
 }
@@ -71,6 +73,7 @@ func (c *cursor) scan(fetched *kmsg.FetchResponseTopicPartition, keep func(b bat
 	for data := fetched.RecordBatches; c.next < c.stop; {
 		b, err := cutBatch(data)
 		if b == nil || b.baseOffset() >= c.end {
+			c.pastDamage = pastDamage(data, c.next, c.end)
 			return err
 		}
 		data = data[len(b):]

@@ -92,13 +92,3 @@ func (c *Client) explain(addr string, stage int32, err error) error {
 		return fmt.Errorf("the Kafka broker at %s: %w", addr, err)
 	}
 }
-
-// unreadableError is the end of a read that has met a batch that it cannot use.
-func unreadableError(p place, offset int64, cause error) error {
-	remedy := "copy the records to another topic with a current client"
-	if errors.Is(cause, errCorrupt) {
-		remedy = "make a replica with a good copy the leader"
-	}
-	return fatalf("%s: at offset %d %w; %s, or give these records up: delete them with kafka-delete-records.sh, "+
-		"then start with `accrue run --accept-data-loss`", p, offset, cause, remedy)
-}

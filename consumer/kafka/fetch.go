@@ -24,8 +24,6 @@ const (
 	fetchSpacing = 3 * time.Millisecond
 )
 
-var errNoRecords = errors.New("the broker sends no records, though the partition's end has not been reached")
-
 // fetch is one request to one broker, and what came of it.
 type fetch struct {
 	addr    string
@@ -118,7 +116,7 @@ func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 		asked[c.place], names[c.id] = c, c.topic
 	}
 	moved := false
-	var stuck []*cursor // got bytes, but no whole batch
+	stuck := map[*cursor]bool{} // those that should have moved, and whether they got any bytes
 	for _, topic := range response.Topics {
 		if response.Version >= fetchByTopicID {
 			topic.Topic = names[topic.TopicID]
@@ -132,20 +130,27 @@ func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 			before := c.next
 			if err := r.takePartition(c, fetched, done.sentAt, jobs); err != nil {
 				f.failures[c] = err
-			} else if c.next == before && len(fetched.RecordBatches) > 0 {
-				stuck = append(stuck, c)
+			} else if c.next == before && c.next < c.end {
+				stuck[c] = len(fetched.RecordBatches) > 0
 			}
 			if c.next != before {
 				moved, c.servedAt = true, done.sentAt
 			}
 		}
 	}
-	switch {
-	case moved || len(f.failures) > 0:
-	case len(stuck) > 0: // a response's first batch is always whole, so its length or its offset is wrong
-		f.failures[stuck[0]] = fmt.Errorf("%w: it does not fit where the broker says that it lies", errCorrupt)
-	case r.bounded():
-		f.failAll(fmt.Errorf("%s: at offset %d %w", f.cursors[0], f.cursors[0].next, errNoRecords))
+	// A response's first batch is always whole, but later partitions may have found no room in it.
+	suspects := f.cursors[:1]
+	if !moved && len(f.failures) == 0 {
+		suspects = f.cursors
+	}
+	for _, c := range suspects {
+		switch gotBytes, isStuck := stuck[c]; {
+		case gotBytes:
+			f.failures[c] = fmt.Errorf("%w: it does not fit where the broker says that it lies", errCorrupt)
+			return
+		case isStuck, r.bounded() && !moved && f.failures[c] == nil:
+			f.failures[c] = fmt.Errorf("%s: at offset %d %w", c, c.next, errNoRecords)
+		}
 	}
 }
 

@@ -19,7 +19,8 @@ type Subscription struct {
 	Saved  []table.Offset
 	// Start is where a partition without a saved offset starts: table.StartEarliest, table.StartLatest or an instant.
 	Start int64
-	// AcceptLoss lets Follow carry on from the earliest offset there is, after a loss that it finds while starting.
+	// AcceptLoss lets Follow carry on from the earliest offset there is, after a loss that it finds while starting,
+	// and give up the batches that were there by then and cannot be read.
 	AcceptLoss bool
 }
 
@@ -58,7 +59,9 @@ func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func()
 	r := &read{client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler}
 	for _, p := range found.places {
 		cursor := newCursor(p, found.topics[p.topic].id, resumes[p], found.ends[p])
-		cursor.mayLose = sub.AcceptLoss
+		if sub.AcceptLoss {
+			cursor.mayLose, cursor.skipsBefore = true, found.held[p]
+		}
 		r.cursors = append(r.cursors, cursor)
 	}
 	if err := r.announce(r.cursors); err != nil {
@@ -78,7 +81,7 @@ func resume(found *survey, starts map[place]int64, saved []table.Offset) (offset
 			accepted[o.Topic] = true
 		}
 	}
-	for _, o := range saved {
+	for _, o := range slices.Concat(saved, addedSince(found, saved)) {
 		topic, isRead := found.topics[o.Topic]
 		if !isRead {
 			continue
@@ -102,6 +105,22 @@ func resume(found *survey, starts map[place]int64, saved []table.Offset) (offset
 		}
 	}
 	return offsets, losses
+}
+
+// addedSince gives offset 0 for each partition that has been added to a topic since its offsets were saved.
+func addedSince(found *survey, saved []table.Offset) (added []table.Offset) {
+	counts := map[string]int32{}
+	for _, o := range saved {
+		if idLoss(o.Topic, o.TopicID, found.topics[o.Topic].id) == "" {
+			counts[o.Topic] = max(counts[o.Topic], o.Partition+1)
+		}
+	}
+	for _, p := range found.places {
+		if count, known := counts[p.topic]; known && p.partition >= count {
+			added = append(added, table.Offset{Topic: p.topic, Partition: p.partition})
+		}
+	}
+	return added
 }
 
 func rangeLoss(p place, next, first, end int64) string {
@@ -141,6 +160,6 @@ func lossError(losses []string) error {
 
 func (c *Client) acceptLosses(losses []string) {
 	for _, loss := range losses {
-		c.log.Warn("records were lost; carrying on from the earliest there are", "loss", loss)
+		c.log.Warn("records were lost; carrying on with those that are left", "loss", loss)
 	}
 }

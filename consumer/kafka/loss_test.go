@@ -114,11 +114,11 @@ func TestUnreadableBatch(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, map[string]int32{"a": 1})
 			r.write("a", 0, "100")
-			r.serve(c.data, corruptionsMax-1)
+			r.serve(c.data, damagedFetchesMax-1)
 			if got := r.replay(r.subscription(), Range{}).values(); got != "100" {
 				t.Errorf("after a passing fault, read %q", got)
 			}
-			r.serve(c.data, corruptionsMax)
+			r.serve(c.data, damagedFetchesMax)
 			s := r.follow(r.subscription())
 			wantError(t, s.end(t), "a/0: at offset 0", c.want, remedy)
 			if s.values() != "" || s.offset("a", 0).Next != 0 {
@@ -126,4 +126,14 @@ func TestUnreadableBatch(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLossInAnAddedPartition(t *testing.T) {
+	r := newRig(t, map[string]int32{"a": 2})
+	r.write("a", 1, "x", "y")
+	must(t, r.DeleteRecords("a", 1, 1))
+	sub := r.subscription(table.Offset{Topic: "a"})
+	wantError(t, r.follow(sub).end(t), "a/1: need offset 0, but the log starts at 1", remedy)
+	sub.AcceptLoss = true
+	r.follow(sub).await(t, "y")
 }

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -14,10 +13,8 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-const (
-	corruptionsMax     = 5                      // fetches of one batch in a row, since the network may be to blame
-	metadataSpacingMin = 100 * time.Millisecond // between requests for metadata while partitions are failing
-)
+// metadataSpacingMin lies between requests for metadata while partitions are failing.
+const metadataSpacingMin = 100 * time.Millisecond
 
 // read moves a set of cursors. Its loop lends them out, to one fetch at a time for each broker, and takes them back.
 type read struct {
@@ -44,7 +41,7 @@ func (r *read) run(ctx context.Context) error {
 	r.fetching, r.rounds, r.missingSince = map[string]bool{}, map[string]int{}, map[string]time.Time{}
 	group, ctx := errgroup.WithContext(ctx)
 	for range runtime.GOMAXPROCS(0) {
-		w := &worker{workers: r.workers, handler: r.newHandler()}
+		w := &worker{workers: r.workers, client: r.client, handler: r.newHandler()}
 		group.Go(func() error { return w.work(ctx) })
 	}
 	group.Go(func() error {
@@ -152,23 +149,14 @@ func (r *read) takeBack(f *fetch) error {
 	now := time.Now()
 	for _, c := range f.cursors {
 		c.lent = false
-		err := f.failures[c]
-		switch {
+		switch err := r.judgeDamage(c, f.failures[c]); {
 		case err == nil:
 			c.failure, c.failures = nil, 0
-			continue
 		case isFatal(err):
 			return err
-		case errors.Is(err, errCorrupt) || errors.Is(err, errOldFormat):
-			if c.corruptAt != c.next {
-				c.corruptAt, c.corruptions = c.next, 0
-			}
-			if c.corruptions++; c.corruptions >= corruptionsMax {
-				return unreadableError(c.place, c.next, err)
-			}
-			err = fmt.Errorf("%s: at offset %d %w", c, c.next, err)
+		default:
+			c.fail(err, f.began, now)
 		}
-		c.fail(err, f.began, now)
 	}
 	return nil
 }
@@ -229,9 +217,7 @@ func (r *read) adopt(found *layout, err error) error {
 			return lossError([]string{partitionLoss(topic, len(now.leaders), count)})
 		}
 		for partition := count; int(partition) < len(now.leaders) && !r.bounded(); partition++ {
-			c := newCursor(place{topic, partition}, ids[topic], 0, 0)
-			c.mayLose = true // its beginning may be past offset 0 already
-			added = append(added, c)
+			added = append(added, newCursor(place{topic, partition}, ids[topic], 0, 0))
 		}
 	}
 	r.layout, r.cursors = found, append(r.cursors, added...)

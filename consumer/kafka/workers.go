@@ -135,6 +135,7 @@ func (l *jobList) close() {
 // worker decodes jobs for one handler.
 type worker struct {
 	*workers
+	client         *Client
 	handler        Handler
 	decompressor   decompressor
 	record         Record
@@ -196,14 +197,14 @@ func (w *worker) flush(ctx context.Context, offsets []table.Offset) error {
 func (w *worker) decode(ctx context.Context, s *span, b batch) error {
 	data, err := w.decompressor.records(b)
 	if err != nil {
-		return unreadableError(s.cursor.place, b.baseOffset(), err)
+		return w.unreadable(s.cursor, b, err)
 	}
 	record := &w.record
 	record.Topic, record.Partition = s.cursor.topic, s.cursor.partition
 	for i := range b.count() {
 		var ok bool
 		if data, ok = b.cutRecord(data, record); !ok {
-			return unreadableError(s.cursor.place, b.baseOffset(), fmt.Errorf("%w: record %d of %d is malformed", errCorrupt, i+1, b.count()))
+			return w.unreadable(s.cursor, b, fmt.Errorf("%w: record %d of %d is malformed", errCorrupt, i+1, b.count()))
 		}
 		if record.Offset < s.from || w.window != nil && !w.window.admits(s, record) {
 			continue
@@ -220,7 +221,17 @@ func (w *worker) decode(ctx context.Context, s *span, b batch) error {
 		}
 	}
 	if len(data) > 0 {
-		return unreadableError(s.cursor.place, b.baseOffset(), fmt.Errorf("%w: it holds more than its %d records", errCorrupt, b.count()))
+		return w.unreadable(s.cursor, b, fmt.Errorf("%w: it holds more than its %d records", errCorrupt, b.count()))
 	}
+	return nil
+}
+
+// unreadable ends the read at a batch that passed its CRC and still cannot be used, unless that loss is accepted.
+func (w *worker) unreadable(c *cursor, b batch, cause error) error {
+	found := fmt.Errorf("%s: at offset %d %w (it ends at offset %d)", c, b.baseOffset(), cause, b.nextOffset()-1)
+	if b.baseOffset() >= c.skipsBefore {
+		return unreadableError(found)
+	}
+	w.client.acceptLosses([]string{found.Error()})
 	return nil
 }
