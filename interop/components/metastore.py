@@ -31,6 +31,10 @@ class Metastore(Service):
     def uri(self) -> str:
         return f"thrift://{LOOPBACK}:{self.port}"
 
+    def listens(self) -> bool:
+        with socket.create_connection((LOOPBACK, self.port)):
+            return True
+
     @cached_property
     def client(self) -> subprocess.Popen[str]:
         command = java.command("metastore2", *hive.JVM_OPTIONS, "Client", str(self.port))
@@ -92,9 +96,7 @@ def running(folder: Path, version: int = 2, jvm_options: Sequence[str] = ()) -> 
         java.command(f"metastore{version}", *options, *jvm_options, *main), folder / "metastore.log"
     ) as started:
         metastore = Metastore(started.process, started.log, port)
-        metastore.wait_until(
-            "the metastore listens", lambda: socket.create_connection((LOOPBACK, port)).close() is None, 300
-        )
+        metastore.wait_until("the metastore listens", metastore.listens, 300)
         try:
             yield metastore
         finally:

@@ -19,6 +19,8 @@ const (
 	shapeProperty = "accrue.declared"
 	// resendEvery is how long what was sent is trusted. A client takes seconds to start, and a statement for each partition.
 	resendEvery = time.Hour
+	// describeTimeout bounds how long a client that hangs can hold up a start.
+	describeTimeout = 3 * time.Minute
 	// partitionsPerRun keeps each run well within its timeout.
 	partitionsPerRun = 200
 )
@@ -58,6 +60,8 @@ func (c *Command) Check(ctx context.Context, t Table) error {
 
 // describe gives what the client prints of the table, or nothing if there is none. It refuses one that is not accrue's.
 func (c *Command) describe(ctx context.Context, t Table) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, describeTimeout, fmt.Errorf("it had not described the table after %s", describeTimeout))
+	defer cancel()
 	if !c.isStrict {
 		// With a client that hides failures, old versions would be deleted while readers are still pointed at them.
 		if _, err := c.run(ctx, &ddl.Script{Statements: []string{"DESCRIBE accrue_expects_this_to_fail", showDatabases}}); err == nil {
