@@ -91,13 +91,13 @@ func compareStats(t *table.Table, stated, found *manifest.Stats) error {
 
 // compareColumns compares value by value, since a file may be older than a column, or than this build's encoding.
 func compareColumns(stored, derived []byte) error {
-	var readers [2]*parquet.Reader
+	var readers [2]*parquet.GenericReader[any]
 	for i, content := range [][]byte{stored, derived} {
 		opened, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
 		if err != nil {
 			return err
 		}
-		readers[i] = parquet.NewReader(opened)
+		readers[i] = parquet.NewGenericReader[any](opened)
 	}
 	fields := readers[1].Schema().Fields()
 	places := make([]int, len(fields))

@@ -54,7 +54,7 @@ func (s *site) Fetch(ctx context.Context, key []byte) (table.Stored, error) {
 	if err := s.Ready(); err != nil {
 		return table.Stored{}, err
 	}
-	w := s.Table.Warehouse()
+	w := s.Warehouse()
 	state, err := compactor.Search(ctx, w, key)
 	return table.Stored{Moment: table.Moment{Clock: s.clock.Load(), Since: w.Head().Clock}, State: state}, err
 }
