@@ -1,11 +1,11 @@
-"""A single-node Apache Kafka broker, and Kafka's own Java client to fill it."""
+"""Apache Kafka brokers, and Kafka's own Java client to fill and alter them."""
 
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from components import java
@@ -14,10 +14,13 @@ from components.process import LOOPBACK, free_ports, run, service
 CODECS = ("gzip", "snappy", "lz4", "zstd")
 CLUSTER_ID = "YWNjcnVlLWludGVyb3AtMQ"
 
+USER, PASSWORD = "accrue", "interop-secret"
+
 SETTINGS = """\
-process.roles=broker,controller
-node.id=1
-listeners=PLAINTEXT://{broker},CONTROLLER://{controller}
+process.roles={roles}
+node.id={node}
+listeners={listeners}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@{controller}
 log.dirs={logs}
@@ -29,19 +32,68 @@ offsets.topic.replication.factor=1
 transaction.state.log.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+{login}.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
+{login}.scram-sha-256.sasl.jaas.config={security}.scram.ScramLoginModule required;
+{login}.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;
+{login}.oauthbearer.sasl.jaas.config={security}.oauthbearer.OAuthBearerLoginModule required \\
+  unsecuredLoginStringClaim_sub="broker";
 """
+
+
+class Node:
+    """A broker with its data in an empty folder. The first is also the controller, and a second can join it.
+
+    `address` needs no login. `login_address` takes USER and PASSWORD, or an unsigned token.
+    """
+
+    def __init__(self, folder: Path, joins: "Node | None", more_settings: str) -> None:
+        self.address, self.login_address, controller = (f"{LOOPBACK}:{port}" for port in free_ports(3))
+        self.controller: str = joins.controller if joins else controller
+        self.logs, self._settings, self._running = folder / "data", folder / "server.properties", ExitStack()
+        listeners = f"PLAINTEXT://{self.address},SASL_PLAINTEXT://{self.login_address}"
+        self._settings.write_text(
+            SETTINGS.format(
+                roles="broker" if joins else "broker,controller",
+                node=2 if joins else 1,
+                listeners=listeners if joins else f"{listeners},CONTROLLER://{controller}",
+                controller=self.controller,
+                logs=self.logs,
+                login="listener.name.sasl_plaintext",
+                security="org.apache.kafka.common.security",
+                user=USER,
+                password=PASSWORD,
+            )
+            + more_settings
+        )
+        users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
+        run(java.command("kafka", "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", self._settings, *users))
+
+    def start(self) -> None:
+        log = self._settings.with_name("kafka.log")
+        log.unlink(missing_ok=True)
+        kafka = self._running.enter_context(service(java.command("kafka", "kafka.Kafka", self._settings), log))
+        kafka.wait_until("Kafka has started", lambda: "Kafka Server started" in log.read_text())
+
+    def kill(self) -> None:
+        self._running.close()
+
+
+@contextmanager
+def node(folder: Path, joins: Node | None = None, more_settings: str = "") -> Iterator[Node]:
+    made = Node(folder, joins, more_settings)
+    try:
+        made.start()
+        yield made
+    finally:
+        made.kill()
 
 
 @contextmanager
 def broker(folder: Path) -> Iterator[str]:
     """Runs a broker with its data in an empty folder, and gives its address."""
-    address, controller = (f"{LOOPBACK}:{port}" for port in free_ports(2))
-    settings = folder / "server.properties"
-    settings.write_text(SETTINGS.format(broker=address, controller=controller, logs=folder / "data"))
-    run(java.command("kafka", "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", settings))
-    with service(java.command("kafka", "kafka.Kafka", settings), folder / "kafka.log") as kafka:
-        kafka.wait_until("Kafka has started", lambda: "Kafka Server started" in kafka.log.read_text())
-        yield address
+    with node(folder) as running:
+        yield running.address
 
 
 class Client:
@@ -51,15 +103,35 @@ class Client:
         assert process.stdin and process.stdout
         self._requests, self._replies = process.stdin, process.stdout
 
-    def create_topic(self, name: str, partitions: int) -> None:
-        self._ask("topic", name, str(partitions))
+    def create_topic(self, name: str, partitions: int, settings: Mapping[str, object] | None = None) -> None:
+        self._ask("topic", name, partitions, *(f"{key}={value}" for key, value in (settings or {}).items()))
+
+    def delete_topic(self, name: str) -> None:
+        self._ask("delete-topic", name)
+
+    def set_partitions(self, topic: str, count: int) -> None:
+        self._ask("partitions", topic, count)
+
+    def delete_records(self, topic: str, partition: int, before: int) -> None:
+        self._ask("delete-records", topic, partition, before)
+
+    def move(self, topic: str, partition: int, *nodes: int) -> None:
+        """Returns once these nodes hold the partition, and the first of them leads it."""
+        self._ask("move", topic, partition, *nodes)
 
     def begin(self, codec: str, *, transaction: bool) -> None:
         self._ask("transaction" if transaction else "plain", codec)
 
-    def send(self, topic: str, key: str | None, value: str) -> None:
+    def resume(self, codec: str) -> None:
+        """Goes back to a transaction that was left open."""
+        self._ask("resume", codec)
+
+    def send(
+        self, topic: str, key: str | None, value: str, *, partition: int | None = None, millis: int | None = None
+    ) -> None:
         """Neither key nor value may hold a line break, nor the key a tab."""
-        print("send", topic, key or "", value, sep="\t", file=self._requests)
+        fields = ("" if field is None else field for field in (topic, partition, millis, key, value))
+        print("send", *fields, sep="\t", file=self._requests)
 
     def flush(self) -> None:
         self._ask("flush")
@@ -70,7 +142,7 @@ class Client:
     def abort(self) -> None:
         self._ask("abort")
 
-    def _ask(self, *words: str) -> None:
+    def _ask(self, *words: object) -> None:
         print(*words, sep="\t", file=self._requests, flush=True)
         if self._replies.readline() != "ok\n":
             raise RuntimeError(f"Kafka's client failed at {words}; its error is on standard error")

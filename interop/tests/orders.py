@@ -45,9 +45,9 @@ class Event(NamedTuple):
         return Event(self.topic, json.dumps(self.fields | {self.topic.time_field: "2020-01-01 00:00:00"}))
 
 
-def generate(folder):
+def generate(folder, count=8000):
     """Gives the definition, and the events in an order that has nothing to do with their times."""
-    accrue.call("generate", "--orders", "8000", "--days", "12", "--seed", "7", "--out", folder)
+    accrue.call("generate", "--orders", str(count), "--days", "12", "--seed", "7", "--out", folder)
     events = [Event(t, line) for t in TOPICS for line in (folder / f"{t.name}.jsonl").read_text("utf-8").splitlines()]
     random.Random(7).shuffle(events)
     return (folder / "accrue.yaml").read_text("utf-8"), events

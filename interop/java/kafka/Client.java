@@ -2,12 +2,8 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.ExecutionException;
-import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
@@ -15,6 +11,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 /** Obeys tab-separated commands from standard input, and answers all but "send" with "ok". */
 public final class Client {
   private final String broker;
+  private final Topics topics;
   // Kept, so that one producer id has both committed and aborted transactions.
   private final Map<String, KafkaProducer<String, String>> producers = new HashMap<>();
   private KafkaProducer<String, String> producer;
@@ -22,24 +19,27 @@ public final class Client {
 
   private Client(String broker) {
     this.broker = broker;
+    this.topics = new Topics(broker);
   }
 
   public static void main(String[] arguments) throws Exception {
     Client client = new Client(arguments[0]);
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line = input.readLine(); line != null; line = input.readLine()) {
-      String[] words = line.split("\t", 4);
-      if (words[0].equals("send")) {
-        client.send(words[1], words[2].isEmpty() ? null : words[2], words[3]);
+      if (line.startsWith("send\t")) {
+        client.send(line.split("\t", 6));
       } else {
-        client.obey(words);
+        client.obey(line.split("\t"));
         System.out.println("ok");
       }
     }
   }
 
-  private void send(String topic, String key, String value) {
-    producer.send(new ProducerRecord<>(topic, key, value), (position, error) -> {
+  private void send(String[] words) {
+    Integer partition = words[2].isEmpty() ? null : Integer.valueOf(words[2]);
+    Long millis = words[3].isEmpty() ? null : Long.valueOf(words[3]);
+    String key = words[4].isEmpty() ? null : words[4];
+    producer.send(new ProducerRecord<>(words[1], partition, millis, key, words[5]), (position, error) -> {
       if (error != null) {
         failedSend = error;
       }
@@ -48,28 +48,22 @@ public final class Client {
 
   private void obey(String[] words) throws Exception {
     switch (words[0]) {
-      case "topic" -> createTopic(words[1], Integer.parseInt(words[2]));
       case "plain" -> use(words[1], false);
       case "transaction" -> {
         use(words[1], true);
         producer.beginTransaction();
       }
+      case "resume" -> use(words[1], true);
       case "flush" -> producer.flush();
       case "commit" -> producer.commitTransaction();
       case "abort" -> {
         producer.flush(); // or the records would never reach the log
         producer.abortTransaction();
       }
-      default -> throw new IllegalArgumentException("unknown command " + words[0]);
+      default -> topics.obey(words);
     }
     if (failedSend != null) {
       throw failedSend;
-    }
-  }
-
-  private void createTopic(String name, int partitions) throws InterruptedException, ExecutionException {
-    try (Admin admin = Admin.create(Map.of("bootstrap.servers", broker))) {
-      admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all().get();
     }
   }
 
