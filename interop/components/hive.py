@@ -28,7 +28,7 @@ def session(
     """Runs a script in a new Hive 2.3, 3.1 or 4.0, then the named queries. Cells are as Hive spells them."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "hive-site.xml").write_text(site_xml({**_settings(folder), **settings}))
+        (folder / "hive-site.xml").write_text(_site({**_settings(folder), **settings}))
         (folder / "script.sql").write_text(script + marked_selects(queries), encoding="utf-8")
         options = [*JVM_OPTIONS, f"-Duser.timezone={zone}", f"-Duser.home={folder}", f"-Djava.io.tmpdir={folder}"]
         jars, program = CLIENTS[version]
@@ -53,6 +53,7 @@ def _settings(folder: Path) -> dict[str, str]:
         "hive.exec.scratchdir": str(folder / "scratch"),
         "hadoop.tmp.dir": str(folder / "hadoop"),
         "mapreduce.jobtracker.staging.root.dir": str(folder / "staging"),
+        "hive.server2.enable.doAs": "false",
         "hive.execution.engine": "mr",
         "hive.exec.counters.pull.interval": "50",
         "hive.fetch.task.conversion": "more",
@@ -62,6 +63,6 @@ def _settings(folder: Path) -> dict[str, str]:
     }
 
 
-def site_xml(settings: Mapping[str, str]) -> str:
+def _site(settings: Mapping[str, str]) -> str:
     properties = (f"<property><name>{k}</name><value>{escape(v)}</value></property>" for k, v in settings.items())
     return f"<configuration>{''.join(properties)}</configuration>"

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from components import conda
-from components.hive import site_xml
 from components.process import LOOPBACK, free_ports, service
 from components.queries import Row
 
@@ -49,11 +48,11 @@ class Session:
 
 @contextmanager
 def server(
-    folder: Path, catalogs: Mapping[str, Mapping[str, str]], zone: str = "UTC", settings: Mapping[str, str] = {}
+    folder: Path, catalogs: Mapping[str, Mapping[str, str]], zone: str = "UTC", metastore: str = ""
 ) -> Iterator[str]:
     """Runs a server with its files in an empty folder, and gives its address.
 
-    Each catalog has its own further properties. Settings are Hadoop's, and may hold hive.metastore.uris.
+    Each catalog has its own further properties. metastore is a thrift:// address.
     """
     prefix = conda.installed("trino-server", VERSION)
     home, (port,) = prefix / "opt" / "trino-server", free_ports(1)
@@ -61,10 +60,9 @@ def server(
     for name in ("plugin", "catalog", "metastore"):
         (folder / name).mkdir()
     (folder / "plugin" / "hive").symlink_to(home / "plugin" / "hive")
-    (folder / "site.xml").write_text(site_xml(settings))
-    hive = {"connector.name": "hive", "hive.security": "allow-all", "hive.config.resources": str(folder / "site.xml")}
-    if "hive.metastore.uris" in settings:
-        hive["hive.metastore.uri"] = settings["hive.metastore.uris"]
+    hive = {"connector.name": "hive", "hive.security": "allow-all"}
+    if metastore:
+        hive["hive.metastore.uri"] = metastore
     else:
         hive |= {"hive.metastore": "file", "hive.metastore.catalog.dir": f"file://{folder}/metastore"}
     for name, properties in catalogs.items():

@@ -33,7 +33,7 @@ class Declared:
 
     def print(self, config, *flags, dialects=DIALECTS):
         notes = accrue.call("ddl", "-c", config, "--engine", "trino")
-        self.properties = dict(re.findall(r"(hive\.(?:parquet|allow)[\w.-]+)=([\w/+:-]+)", notes))
+        self.properties = dict(re.findall(r"(hive\.(?:parquet|allow|timestamp-)[\w.-]+)=([\w/+:-]+)", notes))
         for name in dialects:
             options = ["--engine", name, "--trino-catalog", self.catalog, *flags]
             self.scripts[name] += accrue.call("ddl", "-c", config, *options)
@@ -50,17 +50,18 @@ class Ask:
     bare: bool = False
 
 
-def answers(engine, zone, asks, **settings):
+def answers(engine, zone, asks, metastore=""):
     """Starts an engine in a zone, runs the tables' statements, and gives each query's rows as Python values."""
     tables = list({id(ask.table): ask.table for ask in asks.values()}.values())
     script = "".join(table.scripts[dialect(engine)] for table in tables)
     queries = {name: ask.query for name, ask in asks.items()}
+    settings = {"hive.metastore.uris": metastore}
     if engine == "duckdb":
         db = duckdb.connect(config={"autoinstall_known_extensions": False})
         db.execute(f"SET TimeZone = '{zone}'; {script}")
         return {name: db.sql(query.standard_sql()).fetchall() for name, query in queries.items()}
     if engine == "trino":
-        rows = _trino(zone, tables, asks, settings)
+        rows = _trino(zone, tables, asks, metastore)
     elif engine == "spark":
         rows = spark.session(f"{script}SET TIME ZONE LOCAL;\n", queries, zone, settings).rows
     else:
@@ -68,9 +69,9 @@ def answers(engine, zone, asks, **settings):
     return {name: parsed(rows[name], ask.types) for name, ask in asks.items()}
 
 
-def _trino(zone, tables, asks, settings):
+def _trino(zone, tables, asks, metastore):
     catalogs = {"hive": {}} | {table.catalog: table.properties for table in tables}
-    with tempfile.TemporaryDirectory() as folder, trino.server(Path(folder), catalogs, zone, settings) as address:
+    with tempfile.TemporaryDirectory() as folder, trino.server(Path(folder), catalogs, zone, metastore) as address:
         sessions = {catalog: trino.Session(address, catalog, zone) for catalog in catalogs}
         sessions["hive"].run(
             "CREATE SCHEMA IF NOT EXISTS default;\nSET SESSION hive.timestamp_precision = 'MICROSECONDS';\n"

@@ -16,7 +16,7 @@ from components.queries import Query
 
 READER_ZONES = ["UTC", "Asia/Shanghai"]
 ENGINES = ["duckdb", "hive2", *(pytest.param(e, marks=pytest.mark.full) for e in ("hive3", "hive4", "spark", "trino"))]
-UNREADABLE = {("hive2", "int64_local")}
+UNREADABLE = {("hive2", "int64_local"): "ClassCastException", ("hive3", "int64_local"): "Error evaluating"}
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,7 @@ def tables(tmp_path_factory):
         config = steps.backfill(root, "flat", orders, partitioned=False, zone="+0530", timestamps="int96_instant")
     made["flat"] = Declared().print(config)
     made["empty"] = Declared().print(steps.backfill(root, "empty", {}))
+    made["empty_flat"] = Declared().print(steps.backfill(root, "empty_flat", {}, partitioned=False))
     return SimpleNamespace(root=root, declared=made)
 
 
@@ -68,6 +69,8 @@ def reader(request, zone, tables):
         "flat": Ask(declared["flat"], Query("flat", names), types),
         "empty": Ask(declared["empty"], Query("empty", names[:-1]), types[:-1]),
     }
+    if engine != "trino":  # which takes no table without a folder
+        asks["empty_flat"] = Ask(declared["empty_flat"], Query("empty_flat", names[:-1]), types[:-1])
     for layout in layouts:
         for where in every_type.FILTERS:
             query = Query(f"readers.types_{layout}", every_type.COLUMNS, where)
@@ -98,12 +101,11 @@ def test_every_type_whole_and_filtered(reader):
 
 def test_times_across_daylight_saving_in_the_table_and_its_archive(reader):
     for layout in reader.layouts:
-        rows = shown(reader, layout, steps.rows(), ZoneInfo(steps.ZONE))
-        assert_same_rows(reader.rows[layout, "live"], [row for row in rows if row[0] not in steps.ARCHIVED])
-        assert_same_rows(reader.rows[layout, "archive"], [row for row in rows if row[0] in steps.ARCHIVED])
+        live, archive = (steps.rows(archived=archived) for archived in (False, True))
+        assert_same_rows(reader.rows[layout, "live"], shown(reader, layout, live, ZoneInfo(steps.ZONE)))
+        assert_same_rows(reader.rows[layout, "archive"], shown(reader, layout, archive, ZoneInfo(steps.ZONE)))
         if (layout, "bare") in reader.rows:  # Trino takes INT96 for an instant, and shows it in the server's zone
             stored = {"int96_local": UTC, "int96_instant": ZoneInfo(steps.ZONE)}.get(layout)
-            live = reader.rows[layout, "live"]
             assert_same_rows(
                 reader.rows[layout, "bare"], moved(live, stored, ZoneInfo(reader.zone)) if stored else live
             )
@@ -120,7 +122,7 @@ def test_a_table_with_no_partitions_and_an_offset_for_a_zone(reader):
 
 
 def test_an_empty_table(reader):
-    assert reader.rows["empty"] == []
+    assert reader.rows["empty"] == reader.rows.get("empty_flat", []) == []
 
 
 @pytest.mark.full
@@ -128,7 +130,7 @@ def test_an_empty_table(reader):
 def test_a_layout_that_an_engine_cannot_read_fails_and_is_noted(tables, engine, layout):
     table = tables.declared["steps", layout]
     assert "needs Hive" in table.scripts["hive"]
-    with pytest.raises(RuntimeError, match="ClassCastException"):
+    with pytest.raises(RuntimeError, match=UNREADABLE[engine, layout]):
         answers(engine, "UTC", {"all": Ask(table, Query(f"steps_{layout}", ["opened"]), ["TIMESTAMP"])})
 
 

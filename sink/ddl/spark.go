@@ -60,7 +60,7 @@ func (e spark) createTable(s *Script, p *Published, name string) {
 		return
 	}
 	s.note("Spark remembers the files that it has seen. In a session that outlasts a flush, run REFRESH TABLE %s before a query.", p.Name)
-	if len(t.Partitions) > 0 {
+	if len(t.Partitions) > 0 && !p.LacksFolder {
 		s.add("MSCK REPAIR TABLE %s SYNC PARTITIONS", e.tableName(name))
 	}
 }

@@ -34,7 +34,7 @@ func (e trino) declare(s *Script, p *Published) (source, history string, err err
 		if p.Layout != table.Int64Local {
 			s.note("Times are right only if the properties of the catalog have hive.parquet.time-zone=%s. The default is the zone of the server, and no statement can change it.", p.readingZone())
 		}
-		s.note("Other sessions round times to milliseconds, unless the catalog has hive.timestamp-precision=MICROSECONDS.")
+		s.note("Views, and other sessions, round times to milliseconds unless the catalog has hive.timestamp-precision=MICROSECONDS.")
 		s.addOnce("SET SESSION %s.timestamp_precision = 'MICROSECONDS'", e.identifier(e.catalog))
 	}
 	if p.Pointing == Catalog {

@@ -32,5 +32,10 @@
         <exclusion><groupId>jdk.tools</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-hdfs</artifactId>
+      <version>2.10.2</version>
+    </dependency>
   </dependencies>
 </project>
