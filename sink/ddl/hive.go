@@ -23,7 +23,7 @@ func (e hive) declare(s *Script, p *Published) (source, history string, err erro
 		s.note("Times are laid out as int64_local, which needs Hive 4. For an older Hive, build the table anew with another sink.timestamps.")
 	}
 	if p.storesInstants() {
-		s.note("Hive 2 shows these times in the zone of its JVMs, so they must all run in %s. Hive 3.1.2 and later need nothing.", p.readingZone())
+		s.note("Hive 2 shows these times in the zone of its JVMs, so they must all run in %s. Hive 3.1.3 and later need nothing.", p.readingZone())
 	}
 	if p.Pointing == Catalog {
 		s.noteCatalog(p)
