@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,7 +28,13 @@ func (w *Warehouse) tree(area table.Area) *versions.Tree {
 	}
 }
 
-func (w *Warehouse) version(p *manifest.Partition) versions.Version { return versions.Of(w.base(), p) }
+func (w *Warehouse) version(p *manifest.Partition) versions.Version {
+	folder := p.Folder
+	if w.Settings.SQLCommand != nil {
+		folder = metastore.SettableFolder(folder)
+	}
+	return versions.Of(path.Join(w.base(), folder), p)
+}
 
 // shownPartitions is differing, except that a table without partitions has one even without rows: a catalog needs a location.
 func (w *Warehouse) shownPartitions(area table.Area, m, other *manifest.Manifest) []*manifest.Partition {
@@ -66,7 +73,7 @@ func (w *Warehouse) pointVersions(ctx context.Context, area table.Area, shown *m
 		return err
 	}
 	for _, folder := range old {
-		if partition := versions.PartitionOf(folder); w.base() == "" && change.Locations[partition] == "" {
+		if partition := metastore.HiveFolder(versions.PartitionOf(folder)); w.base() == "" && change.Locations[partition] == "" {
 			change.Dropped = append(change.Dropped, partition)
 		}
 	}

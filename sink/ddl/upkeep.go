@@ -65,6 +65,10 @@ func (u Upkeep) SetLocation(s *Script, location string) {
 
 // Point puts partitions at their locations, whether or not they exist.
 func (u Upkeep) Point(s *Script, partitions []Partition) {
+	// Hive 2.3 looks for the partition to move in the current database, however the table is named.
+	if database, _, ok := strings.Cut(u.Name, "."); ok {
+		s.add("USE %s", identifier(database))
+	}
 	s.addPartitions(&Published{Table: u.Table, Partitions: partitions}, u.Name)
 	for _, p := range partitions {
 		if len(p.Values) == 0 {

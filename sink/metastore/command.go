@@ -60,6 +60,9 @@ func (c *Command) Check(ctx context.Context, t Table) error {
 
 // describe gives what the client prints of the table, or nothing if there is none. It refuses one that is not accrue's.
 func (c *Command) describe(ctx context.Context, t Table) (string, error) {
+	if err := checkSettable(t.Location); err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, describeTimeout, fmt.Errorf("it had not described the table after %s", describeTimeout))
 	defer cancel()
 	if !c.isStrict {

@@ -62,7 +62,7 @@ func TestCommandRefusesAnothersTableAndAClientThatHidesFailures(t *testing.T) {
 
 func TestErrorsShowTheOutputAndNoArgument(t *testing.T) {
 	p := program{timeout: time.Minute, argv: []string{
-		"sh", "-c", `seq 100000; echo "Connecting to $1 as $3 ${4#*=} with ${1#*;}: refused" >&2; exit 3`, "client", "jdbc:hive2://h/;password=first", "-p", "second", "--key=third",
+		"sh", "-c", `seq 100000; echo "Connecting to $1 as $3 ${4#*=} with ${1#*;}: refused" >&2; printf '\tat %s\n' $(seq 999) >&2; exit 3`, "client", "jdbc:hive2://h/;password=first", "-p", "second", "--key=third",
 	}}
 	_, err := p.run(t.Context(), &ddl.Script{})
 	if text := err.Error(); !strings.Contains(text, "exit status 3") || !strings.Contains(text, "refused") || len(text) > 2*shownBytesMax ||
@@ -108,4 +108,19 @@ func FuzzClientOutput(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFoldersThatSetLocationCannotSpell(t *testing.T) {
+	for folder, want := range map[string]string{
+		"dt=1/city=北京":        "dt=1/city=北京",
+		"city=New York":       "city=New%20York",
+		"a=%2520 %7Bx}\u3000": "a=%2520%20%7Bx%7D%E3%80%80",
+	} {
+		if got := SettableFolder(folder); got != want || HiveFolder(got) != folder || HiveFolder(folder) != folder {
+			t.Errorf("%q became %q, and then %q", folder, got, HiveFolder(got))
+		}
+	}
+	if err := NewCommand([]string{"false"}).Check(t.Context(), orders("/my tables")); !errors.Is(err, ErrRefused) {
+		t.Errorf("a location with a space gave %v", err)
+	}
 }

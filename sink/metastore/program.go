@@ -38,24 +38,29 @@ func (p program) run(ctx context.Context, script *ddl.Script) (string, error) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil {
 		printed := strings.TrimSpace(string(stdout) + "\n" + string(stderr))
-		shown := p.redact(printed)
+		shown := p.redact(stackFrame.ReplaceAllString(printed, ""))
 		shown = strings.ToValidUTF8(shown[max(0, len(shown)-shownBytesMax):], "")
 		return printed, fmt.Errorf("sink.sql_command failed (%w); its output ends: %q", cmp.Or(context.Cause(ctx), err), shown)
 	}
 	return string(stdout), nil
 }
 
-var passwordSetting = regexp.MustCompile(`(?i)((?:password|pwd|secret|token)=)[^;&\s]+`)
+var (
+	// stackFrame matches the lines of a Java stack trace, which would crowd out the message.
+	stackFrame      = regexp.MustCompile(`\n\t(at|\.\.\.) .*`)
+	passwordSetting = regexp.MustCompile(`(?i)((?:password|pwd|secret|token)=)[^;&\s]+`)
+)
 
 // redact hides the arguments, which clients echo and which may hold a password.
 func (p program) redact(printed string) string {
 	var secrets []string
 	for _, argument := range p.argv[1:] {
-		if strings.HasPrefix(argument, "-") {
-			_, argument, _ = strings.Cut(argument, "=")
-		}
-		if argument != "" {
+		// Hiding the 1 of --level=1 would only garble the output.
+		const settingBytesMin = 4
+		if _, setting, _ := strings.Cut(argument, "="); argument != "" && argument[0] != '-' {
 			secrets = append(secrets, argument)
+		} else if len(setting) >= settingBytesMin {
+			secrets = append(secrets, setting)
 		}
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })

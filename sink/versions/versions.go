@@ -38,9 +38,9 @@ type Version struct {
 	Files             []string
 }
 
-// Of gives a partition's present version. base is the folder that its table starts at.
-func Of(base string, p *manifest.Partition) Version {
-	v := Version{Partition: path.Join(base, p.Folder)}
+// Of gives a partition's present version, within a folder.
+func Of(folder string, p *manifest.Partition) Version {
+	v := Version{Partition: folder}
 	for i := range p.Groups {
 		v.Files = append(v.Files, p.Groups[i].File)
 	}
