@@ -43,6 +43,8 @@ type Compactor struct {
 	Config
 	// unfinished is a flush whose commit was tried. It may be the head already, so it is finished before any other.
 	unfinished *flush
+	// failedCut is tried again before a new cut is taken, or each try through a long outage would leave another generation.
+	failedCut *state.Cut
 	// shown is the manifest that readers are pointed at, or nil if that is in doubt.
 	shown      *manifest.Manifest
 	shownClock atomic.Int64

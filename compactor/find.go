@@ -13,13 +13,13 @@ import (
 )
 
 // locate gives the group that an entry leads to.
-func locate(m *manifest.Manifest, entry state.Entry) (*manifest.Partition, *manifest.Group, error) {
+func (c *Compactor) locate(m *manifest.Manifest, entry state.Entry) (*manifest.Partition, *manifest.Group, error) {
 	if p := m.Partitions[entry.Partition]; p != nil {
 		if i := p.Holder(entry.Group); i >= 0 {
 			return p, &p.Groups[i], nil
 		}
 	}
-	return nil, nil, errors.New("the state folder names a file that the table does not have; delete the folder to have it rebuilt")
+	return nil, nil, c.State.Damaged(errors.New("it names a file that the table does not have"))
 }
 
 // Find gives a row as of the last record read, or nil.
@@ -39,7 +39,7 @@ func (c *Compactor) Fetch(ctx context.Context, key []byte) (table.Stored, error)
 		if err != nil || !stored.AgedOut {
 			return stored, err
 		}
-		p, group, err := locate(head, entry)
+		p, group, err := c.locate(head, entry)
 		if err != nil {
 			return stored, err
 		}
@@ -59,13 +59,9 @@ func (c *Compactor) fetchHeld(key []byte) (stored table.Stored, entry state.Entr
 	if stored.Changes, err = c.State.Live.Of(key); err != nil {
 		return stored, entry, nil, err
 	}
-	rows, err := c.State.Rows()
-	if err != nil {
-		return stored, entry, nil, err
-	}
-	entry, found, err := rows.Find(key)
-	stored.State, stored.AgedOut = bytes.Clone(entry.Open), found && len(entry.Open) == 0
-	return stored, entry, c.head, errors.Join(err, rows.Close())
+	entry, found, err := c.State.Row(key)
+	stored.State, stored.AgedOut = entry.Open, found && len(entry.Open) == 0
+	return stored, entry, c.head, err
 }
 
 // Search gives a row's published state from the files alone, or nil. It opens each file whose keys span the key.

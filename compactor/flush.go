@@ -29,19 +29,21 @@ type Request struct {
 
 // Result counts what a flush did to rows.
 type Result struct {
-	Added, Changed, Expired int64
-	// Lost rows were in the partitions to replace and not in the input. Ignored ones are the other way round.
-	Lost, Ignored int64
-	Files         int64
+	// Expired rows were past retention when an event reached them, or had no time partition. Dropped ones went with theirs.
+	Added, Changed, Expired, Dropped int64
+	// Lost rows were in the partitions to replace and not in the input, and Ignored ones the other way round.
+	// Shortened ones had a milestone that the input does not.
+	Lost, Ignored, Shortened int64
 }
 
 func (r *Result) add(other Result) {
 	r.Added += other.Added
 	r.Changed += other.Changed
 	r.Expired += other.Expired
+	r.Dropped += other.Dropped
+	r.Shortened += other.Shortened
 	r.Lost += other.Lost
 	r.Ignored += other.Ignored
-	r.Files += other.Files
 }
 
 // flush is one flush under way.
@@ -55,12 +57,13 @@ type flush struct {
 	spool     *runs.Spool
 	next      *manifest.Manifest
 	// entries are what the state must learn once next is committed.
-	entries   []*runs.Run
-	announced []*runs.Run // the rows for the changes topic
-	forgot    bool
-	update    *state.Update
-	committed bool
-	result    Result
+	entries    []*runs.Run
+	announced  []*runs.Run // the rows for the changes topic
+	forgot     bool
+	update     *state.Update
+	committed  bool
+	previewing bool // no file is stored
+	result     Result
 }
 
 // reconcileEvery is how many flushes pass between comparisons of every folder with the manifest.
@@ -71,9 +74,22 @@ func (c *Compactor) Flush(ctx context.Context, request Request) (Result, error) 
 	if err := c.finish(ctx); err != nil {
 		return Result{}, err
 	}
-	f := &flush{Compactor: c, request: request, id: rand.Text(), spool: c.State.NewSpool(), next: c.head.Next()}
+	if cut := c.failedCut; cut != nil {
+		if _, err := c.flush(ctx, Request{}, cut); err != nil {
+			return Result{}, err
+		}
+	}
+	return c.flush(ctx, request, nil)
+}
+
+// flush takes a cut of the live changes, unless it is given one.
+func (c *Compactor) flush(ctx context.Context, request Request, live *state.Cut) (Result, error) {
+	c.failedCut = nil
+	f := c.newFlush(request, live)
 	if err := f.prepare(ctx); err != nil {
-		f.discard()
+		if f.discard(); request.Input == nil {
+			c.failedCut = f.live
+		}
 		// A writer that was superseded fails on files that its successor has removed.
 		if superseded := c.Warehouse.CheckWriter(ctx); errors.Is(superseded, manifest.ErrSuperseded) {
 			return Result{}, superseded
@@ -88,15 +104,20 @@ func (c *Compactor) Flush(ctx context.Context, request Request) (Result, error) 
 	if err := c.finish(ctx); err != nil {
 		return f.result, err
 	}
-	return f.result, c.show(ctx)
+	return f.result, c.Show(ctx)
 }
 
-// prepare writes the new files and builds the next manifest. Nothing that it does is seen by anyone.
-func (f *flush) prepare(ctx context.Context) (err error) {
-	f.live = &state.Cut{Progress: state.Progress{Offsets: f.head.Offsets}}
-	if f.request.Replace == nil {
+func (c *Compactor) newFlush(request Request, live *state.Cut) *flush {
+	return &flush{Compactor: c, live: live, request: request, id: rand.Text(), spool: c.State.NewSpool(), next: c.head.Next()}
+}
+
+// mergeChanges is a flush's first round. It gives the rows that left their partitions.
+func (f *flush) mergeChanges(ctx context.Context) (moves *routes, err error) {
+	if f.request.Replace != nil {
+		f.live = &state.Cut{Progress: state.Progress{Offsets: f.head.Offsets}}
+	} else if f.live == nil {
 		if f.live, err = f.State.Live.Cut(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if f.cut = f.live; f.request.Input != nil {
@@ -106,9 +127,14 @@ func (f *flush) prepare(ctx context.Context) (err error) {
 	f.moment = f.Compactor.moment(max(f.cut.Clock, f.request.Clock))
 	routes, err := f.route(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	moves, err := f.rewrite(ctx, routes, false)
+	return f.rewrite(ctx, routes, false)
+}
+
+// prepare writes the new files and builds the next manifest. Nothing that it does is seen by anyone.
+func (f *flush) prepare(ctx context.Context) error {
+	moves, err := f.mergeChanges(ctx)
 	if err != nil {
 		return err
 	}
@@ -178,8 +204,8 @@ func (c *Compactor) finish(ctx context.Context) (err error) {
 	return nil
 }
 
-// show points readers at the head, and then removes the files that they were pointed away from.
-func (c *Compactor) show(ctx context.Context) error {
+// Show points readers at the head, and then removes the files that they were pointed away from.
+func (c *Compactor) Show(ctx context.Context) error {
 	shown := c.shown
 	c.shown = nil
 	if err := c.Warehouse.Unmark(ctx); err != nil {

@@ -59,10 +59,9 @@ func (m *merger) run(ctx context.Context, j *job) error {
 		j.made.File, j.made.Bytes, j.made.CRC32 = j.groups[0].File, j.groups[0].Bytes, j.groups[0].CRC32
 		return nil
 	}
-	if err := m.writer.Close(); err != nil {
+	if err := m.writer.Close(); err != nil || m.previewing {
 		return err
 	}
-	j.result.Files++
 	j.made.Bytes, j.made.CRC32 = int64(m.content.Len()), crc32.ChecksumIEEE(m.content.Bytes())
 	j.made.File, err = m.Warehouse.WriteGroup(ctx, j.partition.Area, m.content.Bytes())
 	return err
@@ -121,9 +120,10 @@ func (m *merger) mergeRow(key, was, arrived []byte) (err error) {
 	}
 	switch {
 	case row.Area == table.Expired:
-		// The rows of a dropped partition are not counted, unless an event was meant for them.
 		if arrived != nil || row.LastDay == 0 {
 			j.result.Expired++
+		} else {
+			j.result.Dropped++
 		}
 		return m.forget(key)
 	case inRange && row.Area == table.Pending:
@@ -131,7 +131,9 @@ func (m *merger) mergeRow(key, was, arrived []byte) (err error) {
 	case was == nil && !m.secondRound:
 		j.result.Added++
 	case row.Shows:
-		j.result.Changed++
+		if j.result.Changed++; row.Shortened {
+			j.result.Shortened++
+		}
 	}
 	switch {
 	case !row.Shows:

@@ -2,6 +2,7 @@ package compactor
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -36,7 +37,7 @@ func (f *flush) fits(s size) bool { return s.rows <= f.GroupRowsMax && s.bytes <
 
 // plan gives the jobs of each partition that has work, in the order of its groups.
 // The second round only takes in the rows that the first moved.
-func (f *flush) plan(incoming *routes, secondRound bool) (plans [][]*job) {
+func (f *flush) plan(incoming *routes, secondRound bool) (plans [][]*job, err error) {
 	fresh := maps.Clone(incoming.targets)
 	for _, p := range f.next.Partitions {
 		id := targetID{p.Area, p.Folder}
@@ -49,11 +50,22 @@ func (f *flush) plan(incoming *routes, secondRound bool) (plans [][]*job) {
 		}
 	}
 	for _, t := range fresh {
+		if err := f.checkPartitions(len(f.next.Partitions)+len(fresh), t.folder); err != nil {
+			return nil, err
+		}
 		f.next.LastPartition++
 		p := &manifest.Partition{ID: f.next.LastPartition, Area: t.area, Folder: t.folder, FirstDay: t.firstDay, LastDay: t.lastDay}
 		plans = append(plans, f.planPartition(p, t, nil))
 	}
-	return plans
+	return plans, nil
+}
+
+// checkPartitions stops a column of many values from making a folder for each.
+func (f *flush) checkPartitions(count int, example string) error {
+	if most := f.Warehouse.Settings.PartitionsMax; count > most {
+		return fmt.Errorf("the table would have more than %d partitions, such as %q; partition by a column with fewer values, or raise sink.partitions_max", most, example)
+	}
+	return nil
 }
 
 // isDue reports whether a group's rows may change with no event.

@@ -14,8 +14,7 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// Recover finishes whatever the last writer left undone. It makes the state reflect the head, from the published
-// files if need be, and points readers at the head. rebuilt says that the state was of no use.
+// Recover makes the state reflect the head, from the published files if need be. rebuilt says that the state was of no use.
 func (c *Compactor) Recover(ctx context.Context) (rebuilt bool, err error) {
 	head := c.head
 	switch reflects := c.State.Flush(); {
@@ -29,10 +28,7 @@ func (c *Compactor) Recover(ctx context.Context) (rebuilt bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := c.State.Resume(state.Progress{Offsets: head.Offsets, Clock: head.Clock}); err != nil {
-		return false, err
-	}
-	return rebuilt, c.show(ctx)
+	return rebuilt, c.State.Resume(state.Progress{Offsets: head.Offsets, Clock: head.Clock})
 }
 
 // reindex reads the state's entries back from some groups.

@@ -16,7 +16,10 @@ const writersMax = 8
 
 // rewrite writes the groups that have work into the next manifest, and gives the rows that left their partitions.
 func (f *flush) rewrite(ctx context.Context, incoming *routes, secondRound bool) (*routes, error) {
-	plans := f.plan(incoming, secondRound)
+	plans, err := f.plan(incoming, secondRound)
+	if err != nil {
+		return nil, err
+	}
 	due := slices.DeleteFunc(slices.Concat(plans...), func(j *job) bool { return !j.due })
 	// The largest go first, so that the writers end together.
 	slices.SortFunc(due, func(a, b *job) int { return cmp.Compare(b.size.rows, a.size.rows) })

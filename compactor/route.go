@@ -51,6 +51,9 @@ func (r *routes) add(place *table.Place, key, row []byte) error {
 	t := r.last
 	if t == nil || t.area != place.Area || t.folder != string(place.Folder) {
 		if t = r.targets[targetID{place.Area, string(place.Folder)}]; t == nil {
+			if err := r.flush.checkPartitions(len(r.targets)+1, string(place.Folder)); err != nil {
+				return err
+			}
 			t = r.target(targetID{place.Area, string(place.Folder)}, place.FirstDay, place.LastDay)
 		}
 		r.last = t
@@ -136,7 +139,7 @@ func (r *routes) routeNew(publisher *table.Publisher, key, events []byte) error 
 }
 
 func (r *routes) routeKnown(publisher *table.Publisher, entry state.Entry, key, events []byte) error {
-	p, group, err := locate(r.flush.head, entry)
+	p, group, err := r.flush.locate(r.flush.head, entry)
 	if err != nil {
 		return err
 	}

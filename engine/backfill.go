@@ -51,7 +51,7 @@ type input struct {
 	close func()
 }
 
-// Backfill claims the table, merges the input, and publishes all of it or none.
+// Backfill reads the input, and only then claims the table and publishes all of it.
 func (t *Table) Backfill(ctx context.Context, request Backfill, progress func(Progress)) (summary Summary, err error) {
 	if err := t.checkNow(request.Now, t.warehouse.Head().Clock); err != nil {
 		return summary, err
@@ -61,11 +61,11 @@ func (t *Table) Backfill(ctx context.Context, request Backfill, progress func(Pr
 		return summary, err
 	}
 	defer in.close()
-	w, err := t.claim(ctx)
+	w, err := t.newWriter(ctx)
 	if err != nil {
 		return summary, err
 	}
-	if summary, err = w.backfill(ctx, request, in, progress); err == nil {
+	if summary, err = w.backfill(ctx, request, in, progress); err == nil && !summary.Held {
 		w.sendLastChanges(ctx)
 	}
 	return summary, errors.Join(err, w.close())
@@ -102,10 +102,13 @@ func openInput(ctx context.Context, d *definition.Definition, options Options, r
 	if err != nil {
 		return input{}, err
 	}
+	if files.Len() == 0 {
+		options.Log.Warn("the paths hold no files; names that start with _ or . are passed over")
+	}
 	return input{close: func() {}, read: func(ctx context.Context, w *writer, apply consumer.Apply, progress func(Progress)) error {
 		// Epochs rise, so the files of a later run outrank these.
 		const filesPerEpochBits = 24
-		first, read := w.warehouse.Epoch()<<filesPerEpochBits+w.filesRead, Progress{Total: files.Bytes()}
+		first, read := w.warehouse.EpochToCome()<<filesPerEpochBits+w.filesRead, Progress{Total: files.Bytes()}
 		if w.filesRead += uint64(files.Len()); w.filesRead > 1<<filesPerEpochBits {
 			return Refuse("one process reads at most %d files; load them in parts, with a restart between", 1<<filesPerEpochBits)
 		}
@@ -123,7 +126,7 @@ func openReplay(ctx context.Context, d *definition.Definition, options Options, 
 		return input{}, err
 	}
 	return input{close: kafka.Close, read: func(ctx context.Context, w *writer, apply consumer.Apply, progress func(Progress)) error {
-		saved := w.state.Live.Progress().Offsets
+		saved := w.savedOffsets()
 		return kafka.Replay(ctx, request.Replay, saved, len(saved) == 0, func(batch *table.Batch) error {
 			// A replacement leaves records out, so it does not count as having read them.
 			if w.following || request.Replace != nil {
@@ -144,28 +147,26 @@ func (w *writer) backfill(ctx context.Context, request Backfill, in input, progr
 	}
 	scratch := w.state.NewScratch()
 	defer scratch.Close()
-	tally := tally{summary: &summary}
-	err = in.read(ctx, w, func(batch *table.Batch) error { tally.add(batch); return w.apply(scratch.Changes, batch) }, progress)
+	read := &loaded{tally: tally{summary: &summary}}
+	err = in.read(ctx, w, func(batch *table.Batch) error { read.add(batch); return w.apply(scratch.Changes, batch) }, progress)
 	if err != nil {
 		return summary, err
 	}
 	progress(Progress{Publishing: true})
-	cut, err := scratch.Finish()
-	if err != nil {
+	if read.cut, err = scratch.Finish(); err != nil {
 		return summary, err
 	}
 	if !request.Rejects {
 		w.flushing.Lock()
 		defer w.flushing.Unlock()
 	}
-	flush := compactor.Request{Input: cut, Clock: w.backfillClock(request, cut, tally.newest), RetriedRejects: request.Rejects}
-	if w.Settings.Kafka == nil && !request.Rejects {
-		flush.Through = flush.Clock
-	}
 	if request.Replace != nil {
-		summary.Result, summary.Held, err = w.replace(ctx, flush, request.Replace)
+		summary.Result, summary.Held, err = w.replace(ctx, request, read)
 	} else {
-		summary.Result, err = w.flush(ctx, flush)
+		summary.Result, err = w.publish(ctx, request, read)
+	}
+	if w.compactor == nil {
+		return summary, err
 	}
 	head := w.compactor.Head()
 	totals := head.Totals()
@@ -173,18 +174,44 @@ func (w *writer) backfill(ctx context.Context, request Backfill, in input, progr
 	return summary, explainNotShown(err)
 }
 
-// backfillClock gives the least clock to publish at. With Kafka, whose events are still to come, that is not the present.
-func (w *writer) backfillClock(request Backfill, cut *state.Cut, newest int64) int64 {
-	now := w.options.Now().UnixMicro()
+// loaded is an input that has been read.
+type loaded struct {
+	tally
+	cut *state.Cut
+}
+
+func (w *writer) savedOffsets() []table.Offset {
+	if w.compactor == nil {
+		return w.warehouse.Head().Offsets
+	}
+	return w.state.Live.Progress().Offsets
+}
+
+func (w *writer) publish(ctx context.Context, request Backfill, in *loaded) (compactor.Result, error) {
+	err := w.takeOver(ctx)
+	if err == nil && w.following && !request.Rejects {
+		err = w.flushWaiting(ctx) // so that the summary counts the backfill's rows, and not Kafka's
+	}
+	if err != nil {
+		return compactor.Result{}, err
+	}
+	return w.flush(ctx, w.flushRequest(request, in))
+}
+
+// flushRequest chooses the clock. With Kafka, whose events are still to come, that is not the present; nor does a retry move it.
+func (w *writer) flushRequest(request Backfill, in *loaded) compactor.Request {
+	flush, now := compactor.Request{Input: in.cut, Clock: request.Now, RetriedRejects: request.Rejects}, w.options.Now().UnixMicro()
 	switch {
 	case request.Now != value.NoTime:
-		return request.Now
-	case w.Settings.Kafka == nil:
-		return now
-	case max(w.compactor.Head().Clock, w.state.Live.Clock(), cut.Clock) == value.NoTime:
-		return min(newest, now)
+	case w.Settings.Kafka == nil && !request.Rejects:
+		flush.Clock = now
+	case max(w.compactor.Head().Clock, w.state.Live.Clock(), in.cut.Clock) == value.NoTime:
+		flush.Clock = min(in.newest, now)
 	}
-	return value.NoTime
+	if w.Settings.Kafka == nil && !request.Rejects {
+		flush.Through = flush.Clock
+	}
+	return flush
 }
 
 // tally adds up batches from several workers.

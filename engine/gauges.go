@@ -43,10 +43,6 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	age("accrue_consumer_clock_delay_seconds", "How far the clock is behind the wall clock.", progress.Clock)
 	age("accrue_table_freshness_seconds", "How far the clock that readers see is behind the wall clock.", g.compactor.ShownClock())
 	totals := head.Totals()
-	var rejects int64
-	for _, file := range head.Rejects {
-		rejects += file.Records
-	}
 	for _, m := range []struct {
 		name, help string
 		v          int64
@@ -55,7 +51,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		{"accrue_table_pending_rows", "Rows that wait for their partition's milestone.", totals.Pending},
 		{"accrue_table_overdue_rows", "Rows with a deadline that has passed and is not met.", totals.Overdue},
 		{"accrue_table_files", "Published files.", totals.Files},
-		{"accrue_table_kept_rejects", "Rejected records that are kept.", rejects},
+		{"accrue_table_kept_rejects", "Rejected records that are kept.", totals.Rejects},
 		{"accrue_state_open_rows", "Unfinished rows, which the state holds whole.", totals.Open},
 		{"accrue_state_aged_out_rows", "Finished rows, of which the state holds only the place.", totals.Rows + totals.Pending + totals.Archived - totals.Open},
 		{"accrue_state_size_bytes", "Room that the state folder takes.", int64(g.state.DiskBytes())},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/accrue-stream/accrue/internal/control"
+	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/definition"
 )
@@ -62,7 +63,13 @@ func (r Running) call(ctx context.Context, c call, progress func(Progress)) (rep
 	}
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	c.Source = r.Source
+	if c.Source = r.Source; c.Backfill != nil {
+		remove, err := spoolPipes(c.Backfill, state.ScratchDir(r.Definition.Settings.StateDir))
+		defer remove()
+		if err != nil {
+			return reply{}, err
+		}
+	}
 	err = json.NewEncoder(conn).Encode(c)
 	for replies := json.NewDecoder(conn); err == nil; {
 		var answer reply

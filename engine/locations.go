@@ -68,6 +68,9 @@ func (t *Table) refuseChange(cause error) error {
 			first += fmt.Sprintf("  in the definition, replace %s with an empty folder, and then\n", location)
 		}
 	}
-	return Refuse("%w\nNothing was changed. Undo the edit, or build the table anew from its topics (add the paths of any history files):\n%s  %s",
-		cause, first, strings.Join(append(commands, "accrue backfill"), " && "))
+	load, from := "accrue backfill"+t.options.ConfigFlag, "its topics (add the paths of any history files)"
+	if t.Settings.Kafka == nil {
+		load, from = load+" PATH...", "its files"
+	}
+	return Refuse("%w\nNothing was changed. Undo the edit, or build the table anew from %s:\n%s  %s", cause, from, first, strings.Join(append(commands, load), " && "))
 }

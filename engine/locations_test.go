@@ -52,9 +52,9 @@ func TestHowToBuildAnewFitsTheStore(t *testing.T) {
 		t.Fatal(err)
 	}
 	for location, want := range map[string]string{
-		"/a b":          "\n  mv '/a b' '/a b.old' && accrue backfill",
-		"hdfs://lake/t": "\n  hdfs dfs -mv 'hdfs://lake/t' 'hdfs://lake/t.old' && accrue backfill",
-		"s3a://bucket":  "\n  in the definition, replace s3a://bucket with an empty folder, and then\n  accrue backfill",
+		"/a b":          "\n  mv '/a b' '/a b.old' && accrue backfill PATH...",
+		"hdfs://lake/t": "\n  hdfs dfs -mv 'hdfs://lake/t' 'hdfs://lake/t.old' && accrue backfill PATH...",
+		"s3a://bucket":  "\n  in the definition, replace s3a://bucket with an empty folder, and then\n  accrue backfill PATH...",
 	} {
 		opened.Settings.Sink.Location = location
 		if got := opened.refuseChange(errors.New("changed")).Error(); !strings.HasSuffix(got, want) {

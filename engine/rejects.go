@@ -31,6 +31,9 @@ func (t *Table) Rejects(ctx context.Context, each func(*table.Reject) error) err
 
 // retryRejects reads the rejects again with the sources of a definition that may have been mended.
 func (w *writer) retryRejects(ctx context.Context, mended *table.Table, plan *format.Plan, apply consumer.Apply) error {
+	if err := w.takeOver(ctx); err != nil {
+		return err
+	}
 	if err := w.flushWaiting(ctx); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/consumer/format"
 	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/definition"
 )
@@ -81,7 +82,7 @@ func (r *Runner) Run(ctx context.Context) (err error) {
 	group.Go(func() error { return r.keepFlushing(running, w) })
 	group.Go(func() error { w.keepSendingChanges(running); return nil })
 	group.Go(func() error { return r.serveControl(running, w) })
-	if err = group.Wait(); errors.Is(err, manifest.ErrSuperseded) {
+	if err = group.Wait(); errors.Is(err, manifest.ErrSuperseded) || errors.Is(err, state.ErrDamaged) {
 		return err
 	}
 	if last := r.flush(ctx, w); last != nil && !errors.Is(err, last) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/accrue-stream/accrue/sink/manifest"
+	"github.com/accrue-stream/accrue/state"
 )
 
 // A flush waits at least this many times as long as the last one took, so that rewriting never crowds out reading.
@@ -57,7 +58,7 @@ func (r *Runner) keepFlushing(ctx context.Context, w *writer) error {
 		began := time.Now()
 		err := r.flush(ctx, w)
 		switch last, took = time.Now(), time.Since(began); {
-		case errors.Is(err, manifest.ErrSuperseded):
+		case errors.Is(err, manifest.ErrSuperseded), errors.Is(err, state.ErrDamaged):
 			return err
 		case err != nil:
 			retryAfter = max(took, min(max(2*retryAfter, time.Second), retryAfterMax))

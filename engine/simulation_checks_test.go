@@ -123,10 +123,8 @@ func (s *simulation) checkState() {
 	for _, e := range s.log {
 		key, err := s.running.Definition.Table.ParseKey(e.key)
 		s.must(err)
-		rows, err := s.running.state.Rows()
+		entry, found, err := s.running.state.Row(key)
 		s.must(err)
-		entry, found, err := rows.Find(key)
-		s.must(errors.Join(err, rows.Close()))
 		if row := want.row(e.key); found != (row != nil) || (len(entry.Open) > 0) != (row["finished"] == "0") {
 			s.Fatalf("the state has %s: %v, with %d bytes; the row is %v", e.key, found, len(entry.Open), row)
 		}

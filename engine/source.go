@@ -11,9 +11,9 @@ import (
 
 // Source is a definition's text with the variables that it uses, from which another process gets the same definition.
 type Source struct {
-	Path      string
-	Text      []byte
-	Variables map[string]string
+	Path, Given string // absolute, and as the user wrote it
+	Text        []byte
+	Variables   map[string]string
 }
 
 // definitionBytesMax stops the reading of a file that is plainly something else; Parse has the real limit.
@@ -29,7 +29,7 @@ func Load(path string) (*definition.Definition, *Source, error) {
 	if err != nil {
 		return nil, nil, Refuse("cannot read the definition: %w; name one with -c, or make one with `accrue init`", err)
 	}
-	s := &Source{Path: absolute, Variables: map[string]string{}}
+	s := &Source{Path: absolute, Given: path, Variables: map[string]string{}}
 	s.Text, err = io.ReadAll(io.LimitReader(file, definitionBytesMax))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, nil, Refuse("cannot read the definition: %w", err)

@@ -5,8 +5,11 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +27,9 @@ import (
 
 // Options are what a table runs on. Only Log is needed; tests set the rest.
 type Options struct {
-	Log          *slog.Logger
+	Log *slog.Logger
+	// ConfigFlag is how the commands that errors suggest name the definition, such as " -c orders.yaml".
+	ConfigFlag   string
 	Now          func() time.Time
 	OpenStore    storage.Opener
 	Catalog      metastore.Catalog // in place of the one that the definition names
@@ -79,7 +84,10 @@ func (t *Table) adopt(ctx context.Context, head *manifest.Manifest) error {
 		}
 		var err error
 		if t.change, err = t.Adopt(stored); err != nil {
-			if len(head.Partitions) > 0 || stored.Name != t.Shape.Name {
+			if stored.Name != t.Shape.Name {
+				return Refuse("%w\n%s holds the table %s. Undo the edit or, for a second table, give it a sink.location and a state.dir of its own",
+					err, t.Settings.Sink.Location, stored.Name)
+			} else if len(head.Partitions) > 0 {
 				return t.refuseChange(err)
 			}
 			t.isNew = true
@@ -97,7 +105,12 @@ func (t *Table) adopt(ctx context.Context, head *manifest.Manifest) error {
 			}
 		}
 	}
-	return nil
+	switch found, err := t.warehouse.HasArchive(ctx); {
+	case err != nil || found:
+		return err
+	default:
+		return Refuse("the archive's files are not at %s; undo the edit of archive.location, or move the old folder there", t.Settings.Sink.ArchiveLocation)
+	}
 }
 
 // ShellQuote spells text as one word of a command that is shown to the user.
@@ -122,11 +135,12 @@ func (t *Table) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
 	return row, err
 }
 
-// openDimensions refuses the start if a dimension cannot be read, as the definition names it.
+// openDimensions refuses the start if a dimension cannot be read, unless an outage may be the cause.
 func (t *Table) openDimensions() (*dimension.Source, error) {
 	dimensions, err := dimension.Open(t.Table)
-	if err != nil {
-		return nil, Refusal{err}
+	isRemote := func(d table.Dimension) bool { return storage.IsRemote(d.Path) }
+	if err != nil && (errors.Is(err, fs.ErrNotExist) || !slices.ContainsFunc(t.Table.Dimensions, isRemote)) {
+		err = Refusal{err}
 	}
-	return dimensions, nil
+	return dimensions, err
 }

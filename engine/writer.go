@@ -2,11 +2,8 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,12 +12,13 @@ import (
 	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/consumer/dimension"
 	"github.com/accrue-stream/accrue/report"
-	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
 )
 
-// writer is a table that this process has claimed.
+const rejectBytesToWarn = 1 << 30
+
+// writer is a table whose state folder this process holds.
 type writer struct {
 	*Table
 	log        *slog.Logger
@@ -37,12 +35,13 @@ type writer struct {
 	backfilling sync.Mutex
 	filesRead   uint64        // guarded by backfilling
 	flushed     chan struct{} // wakes the sender of changes
+	roomLog     rate.Sometimes
 	pauseLog    rate.Sometimes
 	rejectLog   rate.Sometimes
 }
 
-// claim locks the state folder, takes the table over from any earlier writer, and finishes what that one left.
-func (t *Table) claim(ctx context.Context) (*writer, error) {
+// newWriter locks the state folder. It changes nothing that another writer or a reader could notice.
+func (t *Table) newWriter(ctx context.Context) (*writer, error) {
 	dimensions, err := t.openDimensions()
 	if err != nil {
 		return nil, err
@@ -60,52 +59,10 @@ func (t *Table) claim(ctx context.Context) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{
+	return &writer{
 		Table: t, started: t.options.Now(), log: t.options.Log, state: store, dimensions: dimensions, metrics: newMetrics(), flushed: make(chan struct{}, 1),
-		pauseLog: rate.Sometimes{Interval: time.Minute}, rejectLog: rate.Sometimes{First: 3, Interval: time.Minute},
-	}
-	if err := w.start(ctx); err != nil {
-		return nil, errors.Join(err, w.close())
-	}
-	return w, nil
-}
-
-func (w *writer) start(ctx context.Context) error {
-	if err := w.warehouse.Claim(ctx, func(head *manifest.Manifest) error { return w.adopt(ctx, head) }); err != nil {
-		return err
-	}
-	shape, err := json.Marshal(w.Shape)
-	if err != nil {
-		return err
-	}
-	if w.isNew {
-		// A flush id that no state has seen makes any old state folder be emptied.
-		first := w.warehouse.Head().Next()
-		first.Shape, first.Flush, first.PriorFlush = shape, rand.Text(), ""
-		if first.TableID == "" {
-			first.TableID = strings.ToLower(rand.Text())
-		}
-		if err := w.warehouse.Commit(ctx, first); err != nil {
-			return err
-		}
-	}
-	w.compactor = compactor.New(compactor.Config{
-		Table: w.Definition.Table, Shape: shape, Previous: w.previous, Warehouse: w.warehouse, State: w.state,
-		Dimensions: w.dimensions.Current, KeepRejects: w.Settings.KeepRejects, Announce: w.Settings.ChangesTopic != "",
-		Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
-	})
-	w.reports = w.newReports(w.compactor.Head, w.state.ScratchDir())
-	started := time.Now()
-	rebuilt, err := w.compactor.Recover(ctx)
-	if err = w.unlessNotShown(err); rebuilt && err == nil {
-		w.log.Info("rebuilt the state from the published files", "took", time.Since(started).Round(time.Millisecond))
-	}
-	if err == nil && w.change.Any {
-		// The new shape is stored before any record is read with it, so the state never holds what the manifest cannot explain.
-		w.log.Info("the definition has changed; bringing the table up to date")
-		_, err = w.flush(ctx, compactor.Request{})
-	}
-	return w.unlessNotShown(err)
+		roomLog: rate.Sometimes{Interval: time.Hour}, pauseLog: rate.Sometimes{Interval: time.Minute}, rejectLog: rate.Sometimes{First: 3, Interval: time.Minute},
+	}, nil
 }
 
 func (w *writer) close() error {
@@ -126,9 +83,12 @@ func (w *writer) flush(ctx context.Context, request compactor.Request) (compacto
 	case w.flushed <- struct{}{}:
 	default:
 	}
-	if request.Replace == nil || err == nil {
-		w.metrics.flushed(time.Since(started), result, err)
+	if kept := w.compactor.Head().Totals().RejectBytes; kept > rejectBytesToWarn {
+		w.roomLog.Do(func() {
+			w.log.Warn("rejected records are taking much room; mend the cause and run `accrue rejects retry`, or shorten rejects.keep", "bytes", kept)
+		})
 	}
+	w.metrics.flushed(time.Since(started), result, err)
 	return result, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -22,7 +23,7 @@ const (
 	shardFolder    = "_accrue/shard-0"
 	manifestFolder = shardFolder + "/manifests"
 	dataFolder     = shardFolder + "/data"
-	rejectFolder   = shardFolder + "/rejects"
+	rejectFolder   = shardFolder + "/" + storage.Private + "/rejects"
 )
 
 // Warehouse is a table's location, and that of its archive.
@@ -75,6 +76,15 @@ func (w *Warehouse) CheckUnused(ctx context.Context, area table.Area) error {
 		}
 	}
 	return err
+}
+
+// HasArchive reports whether the archived rows, if there are any, are at the archive's location.
+func (w *Warehouse) HasArchive(ctx context.Context) (bool, error) {
+	if w.archive == nil || w.Head().Totals().Archived == 0 {
+		return true, nil
+	}
+	files, err := w.archive.List(ctx, dataFolder)
+	return slices.ContainsFunc(files, func(file string) bool { _, own := w.epochOf(file); return own }), err
 }
 
 // A file's name has its writer's epoch, a count, and the start of the table's id.

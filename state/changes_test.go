@@ -8,7 +8,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/definition"
@@ -134,6 +137,19 @@ func TestClockAndCompletenessFollowTheSlowestPartition(t *testing.T) {
 		tracker.note([]table.Offset{step.offset})
 		if got := tracker.progress(); got.Clock != step.clock || got.Complete != step.complete {
 			t.Errorf("step %d: the clock is %d, and it is complete through %d", i, got.Clock, got.Complete)
+		}
+	}
+}
+
+func TestANewerFolderIsRefusedAndKept(t *testing.T) {
+	options := testOptions(t, "bigint")
+	s := open(t, options)
+	check(t, s.db.Set([]byte{stampSpace}, []byte(`{"version":2}`), pebble.NoSync))
+	check(t, s.db.Flush())
+	check(t, s.Close())
+	for range 2 {
+		if _, err := Open(options); err == nil || !strings.Contains(err.Error(), "upgrade accrue") {
+			t.Fatalf("got %v", err)
 		}
 	}
 }

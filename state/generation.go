@@ -15,7 +15,7 @@ import (
 
 // stored is a generation in Pebble. Its keys are generationSpace, its number, and one of these.
 type stored struct {
-	db      *pebble.DB
+	store   *Store
 	number  uint64
 	sampled [][]byte
 }
@@ -35,7 +35,7 @@ func generationKey(number uint64, rest ...byte) []byte {
 
 // saveGeneration ingests one table, so the changes and their offsets are stored together or not at all.
 func (s *Store) saveGeneration(content drained, progress Progress) (generation, error) {
-	g := &stored{db: s.db, number: s.lastGeneration + 1}
+	g := &stored{store: s, number: s.lastGeneration + 1}
 	path, err := s.writeTable(func(w *tableWriter) error {
 		prefix, blocks := generationKey(g.number, changesPart), 0
 		packer := runs.Packer{BlockBytes: storedBlockBytes, Emit: func(lastKey, block []byte) error {
@@ -68,9 +68,10 @@ func (s *Store) Resume(published Progress) error {
 		return s.explain(err)
 	}
 	progress := published
+	s.Live.generations, s.lastGeneration = nil, 0
 	for found := iter.First(); found; found = iter.SeekGE(generationKey(s.lastGeneration + 1)) {
 		s.lastGeneration = binary.BigEndian.Uint64(iter.Key()[1:])
-		s.Live.generations = append(s.Live.generations, &stored{db: s.db, number: s.lastGeneration})
+		s.Live.generations = append(s.Live.generations, &stored{store: s, number: s.lastGeneration})
 	}
 	if err := iter.Close(); err != nil {
 		return s.explain(err)
@@ -99,13 +100,14 @@ func (g *stored) rejects() runs.Cursor               { return g.read(rejectsPart
 func (g *stored) samples() [][]byte                  { return g.sampled }
 
 func (g *stored) read(part byte, span runs.Span) runs.Cursor {
-	iter, err := g.db.NewIter(&pebble.IterOptions{
+	iter, err := g.store.db.NewIter(&pebble.IterOptions{
 		LowerBound: slices.Concat(generationKey(g.number, part), span.From), UpperBound: generationKey(g.number, part+1),
 	})
-	return runs.Unpack(&storedBlocks{iter: iter, err: err}, span)
+	return runs.Unpack(&storedBlocks{store: g.store, iter: iter, err: err}, span)
 }
 
 type storedBlocks struct {
+	store   *Store
 	iter    *pebble.Iterator
 	err     error
 	started bool
@@ -120,9 +122,10 @@ func (b *storedBlocks) Next() ([]byte, error) {
 		step, b.started = b.iter.First, true
 	}
 	if !step() {
-		return nil, b.iter.Error()
+		return nil, b.store.explain(b.iter.Error())
 	}
-	return b.iter.ValueAndErr()
+	block, err := b.iter.ValueAndErr()
+	return block, b.store.explain(err)
 }
 
 func (b *storedBlocks) Close() error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -52,12 +53,29 @@ func (r *Rows) Find(key []byte) (entry Entry, found bool, err error) {
 	if err != nil {
 		return Entry{}, false, r.store.explain(err)
 	}
+	entry, err = r.store.decodeEntry(stored)
+	return entry, true, err
+}
+
+func (s *Store) decodeEntry(stored []byte) (Entry, error) {
 	partition, n := binary.Uvarint(stored)
 	group, m := binary.Uvarint(stored[max(n, 0):])
 	if n <= 0 || m <= 0 {
-		return Entry{}, false, r.store.explain(errors.New("a row's entry is damaged"))
+		return Entry{}, s.Damaged(errors.New("a row's entry cannot be read"))
 	}
-	return Entry{Partition: partition, Group: group, Open: stored[n+m:]}, true, nil
+	return Entry{Partition: partition, Group: group, Open: stored[n+m:]}, nil
+}
+
+// Row gives one key's entry, for less than opening a Rows costs.
+func (s *Store) Row(key []byte) (entry Entry, found bool, err error) {
+	stored, closer, err := s.db.Get(slices.Concat(rowPrefix, key))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return Entry{}, false, nil
+	} else if err != nil {
+		return Entry{}, false, s.explain(err)
+	}
+	entry, err = s.decodeEntry(bytes.Clone(stored))
+	return entry, true, errors.Join(err, closer.Close())
 }
 
 // Close releases what Rows holds.

@@ -37,11 +37,14 @@ const (
 	formatVersion      = 1
 	defaultBufferBytes = 32 << 20
 	backgroundPause    = 250 * time.Millisecond
-	cacheBytes         = 32 << 20
+	cacheBytes         = 64 << 20
 )
 
 // ErrLocked says that another process is using the state folder.
 var ErrLocked = errors.New("another accrue process is using the state folder")
+
+// ErrDamaged says that the state cannot be used until the next start has rebuilt it.
+var ErrDamaged = errors.New("the state is damaged; start again, which rebuilds it from the published table")
 
 // Options say where and how to keep state. Only Table, Dir and Log are needed.
 type Options struct {
@@ -136,7 +139,7 @@ func (s *Store) open() (err error) {
 				time.Sleep(backgroundPause) // Pebble would try again at once, and spin on a full disk
 			},
 			// The read that met the damage fails too. By default Pebble would end the process here.
-			DataCorruption: func(pebble.DataCorruptionInfo) { _ = os.WriteFile(s.path("damaged"), nil, 0o600) },
+			DataCorruption: func(info pebble.DataCorruptionInfo) { _ = s.Damaged(info.Details) },
 		},
 	}
 	for level := range s.pebbleOptions.Levels {
@@ -157,7 +160,10 @@ func (s *Store) open() (err error) {
 func (s *Store) path(name string) string { return filepath.Join(s.options.Dir, name) }
 
 // ScratchDir is a folder that every start empties.
-func (s *Store) ScratchDir() string { return s.path("scratch") }
+func (s *Store) ScratchDir() string { return ScratchDir(s.options.Dir) }
+
+// ScratchDir is Store.ScratchDir, for a state folder that another process holds.
+func ScratchDir(stateDir string) string { return filepath.Join(stateDir, "scratch") }
 
 // NewSpool makes room for sorted runs in the state folder.
 func (s *Store) NewSpool() *runs.Spool { return runs.NewSpool(s.ScratchDir()) }
@@ -176,14 +182,20 @@ func (s *Store) Close() error {
 	return s.explain(errors.Join(s.db.Close(), s.lock.Close()))
 }
 
+// Damaged marks the folder for rebuilding, and gives an ErrDamaged.
+func (s *Store) Damaged(cause error) error {
+	_ = os.WriteFile(s.path("damaged"), nil, 0o600) // without the mark, the same read finds the damage again
+	return fmt.Errorf("%w (%s: %w)", ErrDamaged, s.options.Dir, cause)
+}
+
 func (s *Store) explain(err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil || errors.Is(err, ErrDamaged):
+		return err
 	case errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("the disk of the state folder %s is full; make room: %w", s.options.Dir, err)
 	case pebble.IsCorruptionError(err):
-		return fmt.Errorf("the state folder %s is damaged, and the next start rebuilds it: %w", s.options.Dir, err)
+		return s.Damaged(err)
 	}
 	return fmt.Errorf("state folder %s: %w", s.options.Dir, err)
 }

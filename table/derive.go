@@ -194,7 +194,7 @@ func (v *view) lookUp(out *value.Value, column int, look *lookups) {
 	t := v.row.table
 	by := t.Columns[column].By
 	key, frozen := &v.values[by], &v.row.found[column]
-	sameKey := by < len(look.before) && key.Equal(&look.before[by])
+	sameKey := max(column, by) < len(look.before) && key.Equal(&look.before[by])
 	switch {
 	case look.dimensions == nil || sameKey && (frozen.Valid || !look.retry):
 		out.SetTo(frozen)

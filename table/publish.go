@@ -37,6 +37,8 @@ type Published struct {
 	// Shows says that the row is new or that readers could tell it from before. Changed also counts ranks and hidden values.
 	Shows, Changed        bool
 	Finished, WasFinished bool
+	// Shortened says that Replace took a milestone away.
+	Shortened bool
 	// Deadline is the next clock at which the row changes or moves with no event, or Never.
 	Deadline int64
 	// OverdueSince is when the oldest deadline that is still not met passed, or value.NoTime.
@@ -95,7 +97,10 @@ func (p *Publisher) Publish(key, state, changes []byte) (*Published, error) {
 		if len(changes) == 0 && !stale && (!m.NewDimensions || !p.before.unresolved) {
 			return p.result(p.before, state, false, false), nil
 		}
-		look.before, look.retry = p.before.values, stale
+		// A pending row has not entered the table, so nothing of it is frozen yet.
+		if !p.before.pending {
+			look.before = p.before.values
+		}
 	}
 	return p.merge(key, state, changes, look)
 }
@@ -105,10 +110,14 @@ func (p *Publisher) Replace(key, state, changes []byte) (*Published, error) {
 	if err := p.load(key, state); err != nil {
 		return nil, err
 	}
-	writtenAt := p.row.writtenAt
+	writtenAt, reached := p.row.writtenAt, p.row.reached()
 	p.row.Reset()
 	p.row.writtenAt = writtenAt
-	return p.merge(key, state, changes, lookups{dimensions: p.moment.Dimensions})
+	out, err := p.merge(key, state, changes, lookups{dimensions: p.moment.Dimensions})
+	if err == nil {
+		out.Shortened = reached&^p.row.reached() != 0
+	}
+	return out, err
 }
 
 // load folds a published state, and derives the values that are in the files.
@@ -136,16 +145,20 @@ func (p *Publisher) merge(key, state, changes []byte, look lookups) (*Published,
 	if err := row.Fold(changes); err != nil {
 		return nil, err
 	}
-	look.retry = look.retry || row.changed
+	look.retry = row.changed
 	row.published = true
 	if len(state) == 0 {
 		row.writtenAt = clock
 	}
 	p.after.derive(key, clock, look)
+	shows := len(state) == 0 || p.differs()
+	if shows && p.after.unresolved && !look.retry {
+		look.retry = true
+		p.after.derive(key, clock, look)
+	}
 	for _, column := range row.lookups {
 		row.found[column].SetTo(&p.after.values[column])
 	}
-	shows := len(state) == 0 || p.differs()
 	if shows && row.writtenAt != clock {
 		row.writtenAt = clock
 		p.after.derive(key, clock, lookups{})
@@ -178,6 +191,6 @@ func (p *Publisher) result(v *view, state []byte, shows, changed bool) *Publishe
 	out := &p.out
 	out.Place, out.Row, out.Values, out.State = v.place(p.moment.Clock), p.row, v.values, state
 	out.Shows, out.Changed, out.Finished, out.WasFinished = shows, changed, p.moment.Clock >= v.finishesAt, p.moment.Clock >= v.finishesAt
-	out.Deadline, out.OverdueSince, out.Unresolved = v.next, v.overdueSince, v.unresolved
+	out.Deadline, out.OverdueSince, out.Unresolved, out.Shortened = v.next, v.overdueSince, v.unresolved, false
 	return out
 }

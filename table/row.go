@@ -176,6 +176,16 @@ func (r *Row) value(column int) *value.Value {
 	return &null
 }
 
+// reached has a bit for each milestone that is reached.
+func (r *Row) reached() (set uint64) {
+	for i, at := range r.times {
+		if at != value.NoTime {
+			set |= 1 << i
+		}
+	}
+	return set
+}
+
 // FinishesAt is the first clock at which the row is finished, as it stands.
 func (r *Row) FinishesAt() int64 {
 	_, _, finishesAt := r.span()

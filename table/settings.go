@@ -90,6 +90,8 @@ type Sink struct {
 	Timestamps      Timestamps
 	// Metastores are host:port addresses of one Hive metastore. SQLCommand is a program and its arguments. At most one is set.
 	Metastores, SQLCommand []string
+	// PartitionsMax is the most partitions that the table may have.
+	PartitionsMax int
 	// Grace is how long a partition's old version outlives the moment when readers were pointed away from it.
 	Grace time.Duration
 	// SuccessAfter is how long after its period a time partition may be marked as done.

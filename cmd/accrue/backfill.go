@@ -42,6 +42,9 @@ The exit status is 3 if more than --max-rejects records were rejected, 2 for a w
 		if err != nil {
 			return err
 		}
+		if request.Replace != nil {
+			request.Replace.RejectsMax = *merge.maxRejects
+		}
 		return merge.do(cmd, loaded, request)
 	}
 	return cmd
@@ -117,6 +120,8 @@ func (m merge) do(cmd *cobra.Command, loaded engine.Running, request engine.Back
 	switch {
 	case err != nil:
 		return err
+	case summary.Held && !request.Replace.DryRun && uint64(summary.Counts.Rejected) > *m.maxRejects:
+		return engine.Refuse("nothing was replaced, as %d records would be rejected; mend them, or raise --max-rejects", summary.Counts.Rejected)
 	case summary.Held && !request.Replace.DryRun:
 		return engine.Refuse("nothing was replaced, as %d rows would be lost; give input that has them, or add --allow-row-loss", summary.Lost)
 	case uint64(summary.Counts.Rejected) <= *m.maxRejects:
@@ -129,19 +134,21 @@ func (m merge) do(cmd *cobra.Command, loaded engine.Running, request engine.Back
 
 func summaryOf(s *engine.Summary, replacing bool) any {
 	type replacement struct {
-		Done    bool  `json:"done"`
-		Lost    int64 `json:"lost"`
-		Ignored int64 `json:"ignored"`
+		Done      bool  `json:"done"`
+		Lost      int64 `json:"lost"`
+		Shortened int64 `json:"lost_a_milestone"`
+		Ignored   int64 `json:"ignored"`
 	}
 	out := struct {
 		outcomes
 		Archived int64        `json:"archived"`
+		Dropped  int64        `json:"dropped"`
 		Added    int64        `json:"added"`
 		Changed  int64        `json:"changed"`
 		Replace  *replacement `json:"replace,omitempty"`
-	}{outcomes: outcomesOf(s), Archived: s.Archived, Added: s.Added, Changed: s.Changed}
+	}{outcomes: outcomesOf(s), Archived: s.Archived, Dropped: s.Dropped, Added: s.Added, Changed: s.Changed}
 	if replacing {
-		out.Replace = &replacement{Done: !s.Held, Lost: s.Lost, Ignored: s.Ignored}
+		out.Replace = &replacement{Done: !s.Held, Lost: s.Lost, Shortened: s.Shortened, Ignored: s.Ignored}
 	}
 	return out
 }
@@ -155,10 +162,10 @@ func printSummary(s *engine.Summary, t *table.Table, replacing bool, took time.D
 	}
 	sayf("%d added, %d changed", s.Added, s.Changed)
 	if replacing {
-		sayf(", %d lost, %d outside the range left alone", s.Lost, s.Ignored)
+		sayf(" (%d lose a milestone), %d lost, %d outside the range left alone", s.Shortened, s.Lost, s.Ignored)
 	}
-	if s.Expired > 0 {
-		sayf(", %d past retention", s.Expired)
+	if s.Expired+s.Dropped > 0 {
+		sayf(", %d past retention", s.Expired+s.Dropped)
 	}
 	sayf(" (%s)\n%s has %d rows and %d pending", took.Round(time.Millisecond), t.Name, s.Rows, s.Pending)
 	if s.Archived > 0 {

@@ -70,7 +70,7 @@ func printReport(t *engine.Table, report *engine.Report) {
 	sayf("%s is well defined: %d milestones, %d columns, %d dimensions\n", t.Table.Name, len(t.Table.Milestones), len(t.Table.Columns), len(t.Table.Dimensions))
 	switch location := t.Settings.Sink.Location; {
 	case report.Recomputes:
-		sayf("%s holds %d rows, which the next start writes again for the changed definition\n", location, report.Rows)
+		sayf("%s holds %d rows, to which the next start applies the changed definition, retention included\n", location, report.Rows)
 	case report.Exists:
 		sayf("%s holds %d rows, and the definition fits them\n", location, report.Rows)
 	default:

@@ -45,7 +45,7 @@ func (c *config) flag() string {
 }
 
 func openTable(cmd *cobra.Command, loaded engine.Running) (*engine.Table, error) {
-	return engine.Open(cmd.Context(), loaded.Definition, engine.Options{Log: newLog()})
+	return engine.Open(cmd.Context(), loaded.Definition, engine.Options{Log: newLog(), ConfigFlag: (&config{loaded.Source.Given}).flag()})
 }
 
 func newLog() *slog.Logger {

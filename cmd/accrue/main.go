@@ -12,13 +12,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/sink/manifest"
 )
 
 // The exit statuses besides 0.
 const (
-	exitFailed   = 1
-	exitRefused  = 2 // a wrong call or definition
-	exitRejected = 3 // finished, with too many rejects
+	exitFailed     = 1
+	exitRefused    = 2 // a wrong call or definition
+	exitRejected   = 3 // finished, with too many rejects
+	exitSuperseded = 4 // `run` was displaced, and a supervisor should not start it again
 )
 
 // tooManyRejects ends a command that did its work.
@@ -64,6 +66,8 @@ func execute() int {
 		return exitRefused
 	case errors.As(err, new(tooManyRejects)):
 		return exitRejected
+	case errors.Is(err, manifest.ErrSuperseded) && cmd.Name() == "run":
+		return exitSuperseded
 	}
 	return exitFailed
 }

@@ -199,8 +199,15 @@ func TestBackfillAndRetryGoThroughTheRunningProcess(t *testing.T) {
 	p := start(t, s.dir, "run")
 	s.send(0, `{"order_id": 1, "create_time": "03/04/2026"}`)
 	p.awaitText("/metrics", `outcome="rejected",reason="time"} 1`)
-	check(t, os.WriteFile(filepath.Join(s.dir, "old.jsonl"), []byte(created(2, time.Hour)), 0o600))
-	accrue(t, s.dir, 0, "backfill", workload.Topics[0]+"=old.jsonl")
+	piped := command(s.dir, "backfill", workload.Topics[0]+"=/dev/stdin")
+	piped.Stdin = strings.NewReader(created(2, time.Hour))
+	check(t, piped.Run())
+
+	// Neither a dry run nor a backfill that fails displaces it, even from another state folder.
+	s.define("elsewhere.yaml", "state: {dir: elsewhere}")
+	check(t, os.WriteFile(filepath.Join(s.dir, "bad.jsonl.gz"), []byte("not gzip"), 0o600))
+	accrue(t, s.dir, exitFailed, "backfill", "-c", "elsewhere.yaml", workload.Topics[0]+"=bad.jsonl.gz")
+	accrue(t, s.dir, 0, "backfill", "-c", "elsewhere.yaml", "--replace", "2026-01-01", "--dry-run", "--max-rejects", "1")
 
 	path := filepath.Join(s.dir, "accrue.yaml")
 	text := string(must(os.ReadFile(path))(t))
@@ -229,7 +236,7 @@ func TestASecondWriterTakesOverOrIsRefused(t *testing.T) {
 	s.define("second.yaml", "state: {dir: second}")
 	second := start(t, s.dir, "run", "-c", "second.yaml")
 	s.send(0, created(2, 0))
-	if status := statusOf(first.cmd.Wait()); status != exitFailed || !strings.Contains(first.log(), "has taken over") {
+	if status := statusOf(first.cmd.Wait()); status != exitSuperseded || !strings.Contains(first.log(), "has taken over") {
 		t.Errorf("the first writer ended with %d:\n%s", status, first.log())
 	}
 	second.awaitText("/v1/rows/2", "create_time")

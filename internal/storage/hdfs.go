@@ -83,7 +83,7 @@ func (c *cluster) publish(ctx context.Context, client *hdfs.Client, content io.R
 }
 
 func (c *cluster) makeFolder(client *hdfs.Client, folder string) error {
-	err := client.MkdirAll(folder, 0o777&^c.umask)
+	err := client.MkdirAll(folder, folderMode(folder)&^c.umask)
 	if errors.Is(err, fs.ErrExist) { // which must not be taken to be about the target
 		return fmt.Errorf("%w: %s is a file", fs.ErrInvalid, folder)
 	}
@@ -155,21 +155,37 @@ func (c *cluster) get(ctx context.Context, key string, offset, _ int64) (io.Read
 		if file, err = client.Open("/" + key); err != nil {
 			return err
 		}
-		// An empty read fetches the places of the blocks. The NameNode does not know how long an open file has grown.
-		if _, err := file.Read(nil); err != nil && err != io.EOF {
+		if err := checkNotGrown(client, file, "/"+key); err != nil {
 			return err
 		}
-		size := file.Stat().Size()
-		if _, err := file.Seek(size+1, io.SeekStart); err == nil {
-			return errBeingWritten
-		}
-		_, err = file.Seek(min(offset, size), io.SeekStart)
+		_, err = file.Seek(min(offset, file.Stat().Size()), io.SeekStart)
 		return err
 	})
 	if err != nil {
 		return nil, Entry{}, err
 	}
 	return file, entryOf(file.Stat()), nil
+}
+
+// checkNotGrown refuses an open file that has more bytes than the NameNode knows of, as they would be left out.
+func checkNotGrown(client *hdfs.Client, file *hdfs.FileReader, name string) error {
+	size, status := file.Stat().Size(), file.Stat().Sys().(*hdfs.FileStatus)
+	// An empty read asks a DataNode for the length of the last block that has known bytes.
+	if _, err := file.Read(nil); err != nil && err != io.EOF {
+		return err
+	}
+	if _, err := file.Seek(size+1, io.SeekStart); err == nil {
+		return errBeingWritten
+	}
+	if size%max(1, int64(status.GetBlocksize())) != 0 || size > 0 && status.GetEcPolicy() != nil {
+		return nil
+	}
+	// A further block shows only in the space that is set aside for it.
+	usage, err := client.GetContentSummary(name)
+	if err == nil && usage.SizeAfterReplication() > size*int64(status.GetBlockReplication()) {
+		return errBeingWritten
+	}
+	return err
 }
 
 func entryOf(info fs.FileInfo) Entry {

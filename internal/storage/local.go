@@ -94,7 +94,7 @@ func (f *Folder) makeFolder(path string) error {
 	if err := f.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if err := f.disk.MkdirAll(path, 0o777); err != nil {
+	if err := f.disk.MkdirAll(path, folderMode(path)); err != nil {
 		return err
 	}
 	// The folder above a location may be one that this user can enter and not read.

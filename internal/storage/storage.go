@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"regexp"
+	"strings"
 )
 
 // Store is a tree of files. Names use slashes. A missing file is fs.ErrNotExist.
@@ -28,6 +30,16 @@ type Store interface {
 	RemoveFolder(ctx context.Context, folder string) error
 	// Path spells a name for people and other programs.
 	Path(name string) string
+}
+
+// Private names a folder that only its owner may enter, on a store whose folders have modes.
+const Private = "_private"
+
+func folderMode(folder string) fs.FileMode {
+	if strings.Contains(folder+"/", "/"+Private+"/") {
+		return 0o700
+	}
+	return 0o777
 }
 
 // Opener is Open, or what a test puts in its place.

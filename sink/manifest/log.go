@@ -43,6 +43,14 @@ func (l *Log) Head() *Manifest { return l.head }
 // Epoch is higher than that of every earlier writer. It is zero before Claim.
 func (l *Log) Epoch() uint64 { return l.epoch }
 
+// EpochToCome is Epoch or, before Claim, the least that it will be.
+func (l *Log) EpochToCome() uint64 {
+	if l.epoch > 0 {
+		return l.epoch
+	}
+	return l.last.Number + 1
+}
+
 func (l *Log) name(number uint64) string {
 	return path.Join(l.folder, fmt.Sprintf("%020d.json", number))
 }

@@ -116,8 +116,9 @@ type Totals struct {
 	// Open counts the unfinished rows of every area; the rest have aged out.
 	Open int64
 	// Overdue leaves out pending rows.
-	Overdue int64
-	Files   int64
+	Overdue              int64
+	Rejects, RejectBytes int64
+	Files                int64
 }
 
 // Totals adds up the groups.
@@ -138,6 +139,9 @@ func (m *Manifest) Totals() (totals Totals) {
 				totals.Overdue += p.Groups[i].Overdue
 			}
 		}
+	}
+	for _, file := range m.Rejects {
+		totals.Rejects, totals.RejectBytes = totals.Rejects+file.Records, totals.RejectBytes+file.Bytes
 	}
 	return totals
 }

@@ -89,7 +89,7 @@ func TestDefaults(t *testing.T) {
 	tab := d.Table
 	equal(t, "settings", d.Settings, table.Settings{
 		StateDir: "/etc/shop/state", Server: table.Server{Listen: "127.0.0.1:8080"}, KeepRejects: 30 * day,
-		Sink: table.Sink{Location: "/etc/shop/warehouse", FlushEvery: time.Minute, Timestamps: table.Int96Local, Grace: time.Hour, SuccessAfter: 15 * time.Minute},
+		Sink: table.Sink{Location: "/etc/shop/warehouse", FlushEvery: time.Minute, Timestamps: table.Int96Local, PartitionsMax: 50_000, Grace: time.Hour, SuccessAfter: 15 * time.Minute},
 	})
 	equal(t, "milestone", tab.Milestones[1], table.Milestone{
 		Name: "pay", Status: "pay", Pick: table.Earliest, ID: 2, Columns: []int{2},
@@ -151,7 +151,7 @@ topics: {paid: {files_only: yes, format: avro, encoding: GBK, delimiter: "|+|", 
 		URL: "https://registry", Username: "me", Password: table.NewSecret("", "/etc/pw"), TLS: &table.TLS{CAFile: "/ca.pem"},
 	})
 	equal(t, "sink", s.Sink, table.Sink{
-		Location: "/data", ArchiveLocation: "/etc/shop/archive", FlushEvery: 90 * time.Minute, Timestamps: table.Int96Local, Grace: time.Hour, SuccessAfter: 15 * time.Minute,
+		Location: "/data", ArchiveLocation: "/etc/shop/archive", FlushEvery: 90 * time.Minute, Timestamps: table.Int96Local, PartitionsMax: 50_000, Grace: time.Hour, SuccessAfter: 15 * time.Minute,
 	})
 	equal(t, "retention", d.Table.Retention, table.Retention{DropAfterDays: 365, ArchiveAfterDays: 90, ArchiveTable: "shop.orders_archive"})
 	equal(t, "topic", d.Table.Topics[1], table.Topic{

@@ -3,6 +3,7 @@ package table_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,4 +101,13 @@ func FuzzRowEncoding(f *testing.F) {
 			test.Fatalf("%x became %x", once, twice)
 		}
 	})
+}
+
+func TestANewerRowIsRefused(test *testing.T) {
+	t, _, all := orders(test, 1)
+	const afterTagAndTime = 5
+	all[0].state[afterTagAndTime]++
+	if err := t.NewRow().Fold(all[0].state); err == nil || !strings.Contains(err.Error(), "upgrade accrue") {
+		test.Errorf("got %v", err)
+	}
 }
