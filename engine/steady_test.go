@@ -20,9 +20,9 @@ import (
 
 var steadyFor = flag.Duration("steady-for", time.Hour, "the wall time that BenchmarkSteadyTraffic spreads its year over")
 
-// BenchmarkSteadyTraffic runs a year of orders, with a flush every simulated hour, and prints what each month leaves behind.
+// BenchmarkSteadyTraffic runs a year of orders, with a flush every three simulated hours, and prints what each month leaves behind.
 func BenchmarkSteadyTraffic(b *testing.B) {
-	const days, ordersADay = 360, 3000
+	const days, ordersADay = 360, 1000
 	check := func(err error) {
 		if b.Helper(); err != nil {
 			b.Fatal(err)
@@ -49,9 +49,9 @@ func BenchmarkSteadyTraffic(b *testing.B) {
 	event, _ := stream.Next()
 	started, offset := time.Now(), int64(0)
 	fmt.Println("\n| Day | Rows | Open rows | Files | State, KB | Manifests, KB | Live heap, MB |")
-	for hour := 1; hour <= days*24; hour++ {
+	for hour := 3; hour <= days*24; hour += 3 {
 		var batch table.Batch
-		for clock = clock.Add(time.Hour); event.At.Before(clock); event, _ = stream.Next() {
+		for clock = clock.Add(3 * time.Hour); event.At.Before(clock); event, _ = stream.Next() {
 			origin := format.Origin{Position: table.KafkaPosition(event.At.UnixMilli(), offset, 0)}
 			check(decoders[event.Topic].Message(b.Context(), &batch, &origin, event.Value))
 			offset++

@@ -14,6 +14,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/accrue-stream/accrue/internal/storage"
 )
 
 const (
@@ -76,6 +78,14 @@ func (f *openFile) cut(ctx context.Context, c *Chunk) (last bool, err error) {
 	}
 	c.StoredBytes, f.reported = through-f.reported, through
 	return last, err
+}
+
+func (f *openFile) shareRead() float64 { return float64(f.reported) / float64(f.Size+1) }
+
+// isPlainText says that keeping the file open takes little memory.
+func (in *Input) isPlainText() bool {
+	extension, compression := extensions(in.Path)
+	return compression == "" && extension != "" && extension != ".parquet" && !storage.IsRemote(in.Path)
 }
 
 func (f *openFile) close() {

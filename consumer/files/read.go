@@ -4,8 +4,10 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -19,7 +21,7 @@ import (
 const RecordBytesMax = record.BytesMax
 
 // chunkBytes fits a core's cache. Tests lower it.
-var chunkBytes = 512 << 10
+var chunkBytes = 256 << 10
 
 // Input is a file and how to read it.
 type Input struct {
@@ -96,7 +98,7 @@ type cutter interface {
 // Read hands each chunk to one of several workers, which newWorker makes. One worker gets them in order.
 // The first error stops it; a worker's is returned as it is.
 func Read(ctx context.Context, inputs []Input, workers int, newWorker func() func(*Chunk) error) error {
-	q := &queue{inputs: inputs}
+	q := &queue{inputs: inputs, abreast: workers > 1}
 	q.changed.L = &q.mutex
 	group, ctx := errgroup.WithContext(ctx)
 	for range workers {
@@ -114,12 +116,17 @@ func Read(ctx context.Context, inputs []Input, workers int, newWorker func() fun
 // when all are held: so one large file feeds every core, and compressed files are expanded side by side.
 type queue struct {
 	inputs  []Input
+	abreast bool
 	mutex   sync.Mutex
 	changed sync.Cond
 	next    int
 	idle    []*openFile
 	held    int
 }
+
+// abreastMax plain files are read at the same pace. Where each holds one topic in order of time,
+// a row's events then arrive close together, and are joined in memory.
+const abreastMax = 16
 
 func (q *queue) serve(ctx context.Context, work func(*Chunk) error) error {
 	var chunk Chunk
@@ -150,12 +157,12 @@ func (q *queue) take() (file *openFile) {
 		}
 		q.changed.Wait()
 	}
-	if len(q.idle) > 0 {
-		file = q.idle[0]
-		q.idle = append(q.idle[:0], q.idle[1:]...)
-	} else {
+	if len(q.idle) == 0 || q.abreast && q.next < len(q.inputs) && len(q.idle)+q.held < abreastMax && q.inputs[q.next].isPlainText() {
 		file = &openFile{Input: q.inputs[q.next], index: q.next}
 		q.next++
+	} else {
+		file = slices.MinFunc(q.idle, func(a, b *openFile) int { return cmp.Compare(a.shareRead(), b.shareRead()) })
+		q.idle = slices.DeleteFunc(q.idle, func(f *openFile) bool { return f == file })
 	}
 	q.held++
 	return file
