@@ -46,8 +46,9 @@ class Cluster:
     def download(self, key: str, local: Path) -> None:
         self._ask("download", f"/{key}", str(local))
 
-    def hold_open(self, key: str, content: str) -> None:
-        self._ask("hold", f"/{key}", content)
+    def hold_open(self, key: str, *parts: str) -> None:
+        """Writes a file and does not close it. The part FLUSH is a flush."""
+        self._ask("hold", f"/{key}", *parts)
 
     def _ask(self, *words: str) -> None:
         print(*words, sep="\t", file=self._requests, flush=True)

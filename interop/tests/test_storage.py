@@ -211,7 +211,7 @@ def test_a_second_writer_stops_the_first(table, broker, feed):
         publish(first)
         with table.running(broker[0], "second") as second:
             rows = feed(range(100, 200))
-            assert first.process.wait(60) == 1
+            assert first.process.wait(60) == 4
             assert "another accrue process has taken over" in first.log_tail()
             publish(second)
     assert table.rows() == rows
@@ -247,8 +247,9 @@ def test_a_failover_loses_nothing(table, broker, feed):
 
 
 @on("hdfs")
-def test_a_file_that_is_still_open_is_refused(table):
-    table.store.hold_open(table.key(f"{table.root}/open.jsonl"), event(1, 11, PUDONG))
+@pytest.mark.parametrize("parts", [[" ", "FLUSH", "{}", "FLUSH"], [" " * 500_000]], ids=["grown", "never flushed"])
+def test_a_file_that_is_still_open_is_refused(table, parts):
+    table.store.hold_open(table.key(f"{table.root}/open.jsonl"), *parts)
     with pytest.raises(RuntimeError, match="still being written"):
         table.call("backfill", f"{table.root}/open.jsonl")
 

@@ -130,8 +130,13 @@ public final class Cluster {
       case "kinit" -> logIn(Integer.parseInt(words[1]));
       case "hold" -> { // leaves a file open, as Flume and Flink do
         FSDataOutputStream out = files.create(new Path(words[1]));
-        out.writeBytes(words[2]);
-        out.hflush();
+        for (int i = 2; i < words.length; i++) {
+          if (words[i].equals("FLUSH")) {
+            out.hflush();
+          } else {
+            out.writeBytes(words[i]);
+          }
+        }
       }
       default -> throw new IllegalArgumentException(words[0]);
     }
