@@ -112,6 +112,9 @@ class Client:
     def set_partitions(self, topic: str, count: int) -> None:
         self._ask("partitions", topic, count)
 
+    def set_retention(self, topic: str, millis: int) -> None:
+        self._ask("retention", topic, millis)
+
     def delete_records(self, topic: str, partition: int, before: int) -> None:
         self._ask("delete-records", topic, partition, before)
 

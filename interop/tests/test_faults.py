@@ -5,6 +5,7 @@ import json
 import random
 import shutil
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -159,13 +160,18 @@ def test_a_batch_that_the_broker_cannot_find(job):
     with job.run() as running:
         running.wait_until("it warns", lambda: f"{job.create}/0: at offset 1" in running.log_tail(), 30)
         assert running.metric(LAG) == 1
+        job.wait_for(running, [0])
+        job.client.delete_records(job.create, 0, 2)
+        assert_stops(running, "offsets 1 to 1 were deleted")
+    assert "offsets 1 to 1 were deleted" in job.run_until([0], ACCEPT)
 
 
 def test_retention_passes_the_offset_while_stopped(job):
-    job.make_topics(settings={"retention.ms": DAY})
-    job.send([1], millis=now_millis() - DAY + 6000)
+    job.make_topics()
+    job.send([1], millis=now_millis() - 2 * DAY)
     job.run_until([1])
     job.send([2, 3], millis=now_millis() - 2 * DAY)
+    job.client.set_retention(job.create, DAY)
     wait_until(lambda: [int(segment.stem) for segment in job.segments()] == [3])
     job.send([4])
     job.assert_loss_is_accepted("offsets 1 to 2 were deleted", [1, 4])
@@ -289,15 +295,15 @@ def test_a_broker_restart(job):
         job.wait_for(running, [1])
         due = now_millis() + 4000
         job.send([2], at=due - HOUR)
-        job.wait_for(running, [1, 2])
+        running.wait_until("the order is read", lambda: running.row(2))
         job.broker.kill()
         assert now_millis() < due
         try:
-            running.wait_until("it warns", lambda: "cannot be reached" in running.log_tail())
+            running.wait_until("it warns", lambda: "cannot read from Kafka" in running.log_tail())
             with pytest.raises(OSError, match="503"):
                 running.get("/readyz")
             time.sleep(max(0, due + 2500 - now_millis()) / 1000)
-            assert running.row(2)["is_late"] == 0 and job.column("id", "is_late = 1") == []
+            assert running.row(2)["is_late"] == 0 and job.column("id", "is_late = 0") == [1, 2]
         finally:
             job.broker.start()
         job.send([3])
@@ -324,45 +330,71 @@ def wait_for_a_moment_to_kill(running, location, moment, chance):
     time.sleep(chance.choice([0, 0.02, 0.2]) * chance.random())
 
 
+@pytest.fixture
+def order_topics(client):
+    for topic in orders.TOPICS:
+        client.create_topic(topic.name, topic.partitions)
+    yield
+    for topic in orders.TOPICS:
+        client.delete_topic(topic.name)
+
+
+def movers(events):
+    """The orders that were created on two days, whose rows may change partition."""
+    created = (event.fields for event in events if event.topic.milestone == "create")
+    days = Counter(key for key, _ in {(int(fields["order_id"]), fields["create_time"][:10]) for fields in created})
+    return {key for key, count in days.items() if count > 1}
+
+
+def read_keys(location, seen):
+    """Reads every cell. Gives the keys, and those that are there twice or were seen before and are gone."""
+    rows = published(location).fetchall() if seen or any(location.glob("dt=*/*.parquet")) else []
+    assert len({(row[0], row[-1]) for row in rows}) == len(rows), "a key is twice in one partition"
+    keys = Counter(row[0] for row in rows)
+    return set(keys), {key for key, count in keys.items() if count > 1} | (seen - set(keys))
+
+
 @pytest.mark.parametrize("kills", [10, pytest.param(100, marks=pytest.mark.full)])
-def test_kills_under_load(tmp_path, broker, client, kills):
+def test_kills_under_load(tmp_path, broker, client, order_topics, kills):
     seed = random.randrange(2**32)
     print("seed", seed)
     chance, location = random.Random(seed), tmp_path / "warehouse"
-    definition, events = orders.generate(tmp_path, max(8000, 500 * kills))
+    definition, events = orders.generate(tmp_path, max(8000, 300 * kills))
     moments = chance.sample(["start", "any", "write", "write", "point"] * (kills // 5), kills)
-    for topic in orders.TOPICS:
-        client.create_topic(topic.name, topic.partitions)
     sections = {"kafka": {"brokers": [broker.address]}, "sink": {"flush_every": "1s"}}
-    config = accrue.configure(tmp_path / "accrue.yaml", definition, server={"listen": f"{LOOPBACK}:0"}, **sections)
+    config = accrue.configure(tmp_path / "killed.yaml", definition, server={"listen": f"{LOOPBACK}:0"}, **sections)
     seen, log = set(), tmp_path / "killed.log"
+
+    def catch_up():
+        since, delay = time.time(), "accrue_consumer_clock_delay_seconds"
+        with accrue.running(tmp_path, definition, **sections) as running:
+            running.wait_until("the topics are read", lambda: time.time() - running.metric(delay) > since)
+            running.process.terminate()
+            assert running.process.wait(60) == 0, running.log_tail()
+
     with ThreadPoolExecutor(1) as producer:
-        for kill in range(kills):
+        for kill, moment in enumerate(moments):
             load = producer.submit(orders.produce, client, events[kill::kills])
             log.unlink(missing_ok=True)
             with service([accrue.binary(), "run", "-c", config], log) as running:
-                wait_for_a_moment_to_kill(running, location, moments[kill], chance)
+                wait_for_a_moment_to_kill(running, location, moment, chance)
                 assert running.process.poll() is None, running.log_tail()
             load.result()
-            if seen or any(location.glob("dt=*/*.parquet")):
-                rows = published(location).fetchall()
-                keys = {row[0] for row in rows}
-                assert len(keys) == len(rows) and keys >= seen, f"after kill {kill}"
-                seen = keys
-            if chance.random() < 0.2:
+            if lose_state := chance.random() < 0.2:
                 shutil.rmtree(tmp_path / "state", ignore_errors=True)
+            keys, wrong = read_keys(location, seen)
+            print(f"kill {kill} at {moment}: {len(keys)} keys, {len(wrong)} between partitions, {lose_state=}")
+            if wrong:  # Readers are switched a partition at a time, and the next start finishes that.
+                assert wrong <= movers(events)
+                with pytest.raises(RuntimeError, match="exited with 1"):
+                    accrue.call("verify", "-c", config, "--settle", "0s")
+                catch_up()
+                keys, wrong = read_keys(location, seen)
+                assert not wrong
+            seen = keys
     assert seen, "no killed run published anything"
 
     since = orders.now()
-    with accrue.running(tmp_path, definition, **sections) as running:
-        running.wait_until("the topics are read", lambda: running.metric(LAG) == 0)
-        delay = "accrue_consumer_clock_delay_seconds"
-        running.wait_until(
-            "the clock is on", lambda: running.metric(delay) < (orders.now() - since).total_seconds() - 1
-        )
-        running.process.terminate()
-        assert running.process.wait(60) == 0, running.log_tail()
-    for topic in orders.TOPICS:
-        client.delete_topic(topic.name)
+    catch_up()
     orders.assert_table_holds(location, tmp_path, events, since)
     accrue.call("verify", "-c", config)

@@ -5,12 +5,15 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 
 /** The commands that alter topics. Each has a topic's name and then its own words. */
 final class Topics {
@@ -32,6 +35,10 @@ final class Topics {
       }
       case "delete-topic" -> admin.deleteTopics(List.of(topic)).all().get();
       case "partitions" -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(number))).all().get();
+      case "retention" -> {
+        var change = new AlterConfigOp(new ConfigEntry("retention.ms", words[2]), AlterConfigOp.OpType.SET);
+        admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.TOPIC, topic), List.of(change))).all().get();
+      }
       case "delete-records" ->
           admin.deleteRecords(Map.of(partition, RecordsToDelete.beforeOffset(Long.parseLong(words[3])))).all().get();
       case "move" -> move(partition, rest.map(Integer::valueOf).toList());
