@@ -26,28 +26,35 @@ var rowPrefix = []byte{rowSpace}
 
 // Rows finds entries, fastest when asked in ascending order of key. It sees those of the moment it was made.
 type Rows struct {
-	store       *Store
-	iter        *pebble.Iterator
-	sought      []byte
-	started, at bool
+	store  *Store
+	iter   *pebble.Iterator
+	sought []byte
+	// highest spares new keys any search where keys ascend with time. Bloom filters spare random ones the reading of a block.
+	highest []byte
 }
 
 // Rows opens a Rows.
 func (s *Store) Rows() (*Rows, error) {
-	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: rowPrefix, UpperBound: []byte{rowSpace + 1}})
-	return &Rows{store: s, iter: iter, sought: []byte{rowSpace}}, s.explain(err)
+	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: rowPrefix, UpperBound: []byte{rowSpace + 1}, UseL6Filters: true})
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	r := &Rows{store: s, iter: iter, sought: []byte{rowSpace}}
+	if iter.Last() {
+		r.highest = bytes.Clone(iter.Key()[1:])
+	} else if iter.Error() != nil {
+		return nil, r.Close()
+	}
+	return r, nil
 }
 
-// Find gives a key's entry, which is valid until the next call. The key must be above the last one asked for.
+// Find gives a key's entry, which is valid until the next call.
 func (r *Rows) Find(key []byte) (entry Entry, found bool, err error) {
-	if !r.started || r.at && runs.Compare(r.iter.Key()[1:], key) < 0 {
-		r.sought = append(r.sought[:1], key...)
-		if r.started, r.at = true, r.iter.SeekGE(r.sought); !r.at {
-			return Entry{}, false, r.store.explain(r.iter.Error())
-		}
-	}
-	if !r.at || !bytes.Equal(r.iter.Key()[1:], key) {
+	if runs.Compare(key, r.highest) > 0 {
 		return Entry{}, false, nil
+	}
+	if r.sought = append(r.sought[:1], key...); !r.iter.SeekPrefixGE(r.sought) {
+		return Entry{}, false, r.store.explain(r.iter.Error())
 	}
 	stored, err := r.iter.ValueAndErr()
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/time/rate"
@@ -144,6 +145,7 @@ func (s *Store) open() (err error) {
 	}
 	for level := range s.pebbleOptions.Levels {
 		s.pebbleOptions.Levels[level].BlockSize = 8 << 10
+		s.pebbleOptions.Levels[level].FilterPolicy = bloom.FilterPolicy(10)
 		s.pebbleOptions.Levels[level].Compression = func() *sstable.CompressionProfile { return compressed }
 	}
 	s.pebbleOptions.EnsureDefaults()
