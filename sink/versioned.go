@@ -176,6 +176,14 @@ func (w *Warehouse) expire(ctx context.Context, area table.Area, journal *versio
 	if err := w.CheckWriter(ctx); err != nil {
 		return err
 	}
+	for _, folder := range due {
+		// A partition whose versions are under another name leaves the folder that held its success marker.
+		for folder = versions.PartitionOf(folder); metastore.HiveFolder(folder) != folder; folder = path.Dir(folder) {
+			if err := w.store(area).RemoveFolder(ctx, metastore.HiveFolder(folder)); err != nil {
+				return err
+			}
+		}
+	}
 	if err := w.tree(area).Remove(ctx, due); err != nil {
 		return err
 	}

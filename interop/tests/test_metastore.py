@@ -114,7 +114,9 @@ def live_through(table, store):
     before, stored = stored, store.ask(table.name)
     assert contents(stored) == {("2026-01-05", "a"): [(1, 0), (2, 0)], ("2026-01-07", "a"): [(3, 1), (4, 0)]}
     assert columns(stored) == ["id", "amount", "city", "create_time", "finished", "pay_time"]
-    assert not any({"numRows", "COLUMN_STATS_ACCURATE"} & set(p["parameters"]) for p in stored.partitions)
+    for partition in stored.partitions:
+        assert "COLUMN_STATS_ACCURATE" not in partition["parameters"]
+        assert partition["parameters"].get("numRows", "-1") == "-1"
     assert contents(before)["2026-01-06", AWKWARD] == [(2, 0)], "the old version must stay for the grace period"
 
     table.define(added=ADDED, hidden="true", comment="second", grace="1s")

@@ -71,11 +71,13 @@ func (u Upkeep) Point(s *Script, partitions []Partition) {
 	}
 	s.addPartitions(&Published{Table: u.Table, Partitions: partitions}, u.Name)
 	for _, p := range partitions {
-		if len(p.Values) == 0 {
-			u.SetLocation(s, p.Location)
-		} else {
-			s.add("ALTER TABLE %s PARTITION (%s) SET LOCATION %s", u.quoted(), partitionSpec(u.Table, p.Values), hadoopPath(p.Location))
+		target := u.quoted()
+		if len(p.Values) > 0 {
+			target += " PARTITION (" + partitionSpec(u.Table, p.Values) + ")"
 		}
+		// A row count outlives SET LOCATION, and Hive would answer COUNT(*) from it.
+		s.add("ALTER TABLE %s UPDATE STATISTICS SET ('numRows'='-1')", target)
+		s.add("ALTER TABLE %s SET LOCATION %s", target, hadoopPath(p.Location))
 	}
 }
 

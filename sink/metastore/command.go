@@ -17,7 +17,7 @@ import (
 const (
 	// shapeProperty holds a digest of what was last declared, as the client's output cannot be compared with it.
 	shapeProperty = "accrue.declared"
-	// resendEvery is how long what was sent is trusted. A client takes seconds to start, and a statement for each partition.
+	// resendEvery is how long what was sent is trusted. A client takes seconds to start, and two statements for each partition.
 	resendEvery = time.Hour
 	// describeTimeout bounds how long a client that hangs can hold up a start.
 	describeTimeout = 3 * time.Minute

@@ -33,7 +33,7 @@ func TestCommandSendsEachChangeOnce(t *testing.T) {
 			t.Fatalf("sent (%v)\n%swant %q", err, log, want)
 		}
 	}
-	point(onlyFirst, "CREATE SCHEMA", "CREATE EXTERNAL TABLE", "DROP IF EXISTS PARTITION (`dt`='old')", "ADD IF NOT EXISTS", "SET LOCATION 's3a://b/w/dt=1/v'")
+	point(onlyFirst, "CREATE SCHEMA", "CREATE EXTERNAL TABLE", "DROP IF EXISTS PARTITION (`dt`='old')", "ADD IF NOT EXISTS", "UPDATE STATISTICS", "SET LOCATION 's3a://b/w/dt=1/v'")
 	point(onlyFirst)
 
 	down := filepath.Join(dir, "down")
@@ -43,7 +43,7 @@ func TestCommandSendsEachChangeOnce(t *testing.T) {
 	if err := c.Point(t.Context(), ours, Change{Dropped: []string{"dt=1"}}, unfenced); err == nil || os.Remove(down) != nil {
 		t.Fatal("a failed run passed for done")
 	}
-	point(onlyFirst, "ADD IF NOT EXISTS", "SET LOCATION")
+	point(onlyFirst, "ADD IF NOT EXISTS", "UPDATE STATISTICS", "SET LOCATION")
 
 	c, ours.Definition.Comment = NewCommand(c.argv), "new"
 	point(Change{}, "SET LOCATION 'file:///w'", "REPLACE COLUMNS", "SET TBLPROPERTIES")
