@@ -53,7 +53,7 @@ def _settings(folder: Path) -> dict[str, str]:
         "hive.exec.scratchdir": str(folder / "scratch"),
         "hadoop.tmp.dir": str(folder / "hadoop"),
         "mapreduce.jobtracker.staging.root.dir": str(folder / "staging"),
-        "hive.server2.enable.doAs": "false",
+        "hive.query.results.cache.enabled": "false",
         "hive.execution.engine": "mr",
         "hive.exec.counters.pull.interval": "50",
         "hive.fetch.task.conversion": "more",

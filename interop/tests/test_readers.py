@@ -16,7 +16,7 @@ from components.queries import Query
 
 READER_ZONES = ["UTC", "Asia/Shanghai"]
 ENGINES = ["duckdb", "hive2", *(pytest.param(e, marks=pytest.mark.full) for e in ("hive3", "hive4", "spark", "trino"))]
-UNREADABLE = {("hive2", "int64_local"): "ClassCastException", ("hive3", "int64_local"): "Error evaluating"}
+UNREADABLE = {("hive2", "int64_local"), ("hive3", "int64_local")}
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +130,7 @@ def test_an_empty_table(reader):
 def test_a_layout_that_an_engine_cannot_read_fails_and_is_noted(tables, engine, layout):
     table = tables.declared["steps", layout]
     assert "needs Hive" in table.scripts["hive"]
-    with pytest.raises(RuntimeError, match=UNREADABLE[engine, layout]):
+    with pytest.raises(RuntimeError, match="Error evaluating .*opened"):
         answers(engine, "UTC", {"all": Ask(table, Query(f"steps_{layout}", ["opened"]), ["TIMESTAMP"])})
 
 

@@ -35,12 +35,11 @@ def declared_twice(root, name, dialects, **options):
 def lake(tmp_path_factory):
     root, hadoop = tmp_path_factory.mktemp("versions"), tmp_path_factory.mktemp("hdfs")
     with (
-        hdfs.cluster(hadoop) as cluster,
+        hdfs.cluster(hadoop),
         metastore.running(tmp_path_factory.mktemp("metastore")) as store,
         pytest.MonkeyPatch.context() as patch,
     ):
-        for name, value in cluster.environment.items():
-            patch.setenv(name, value)
+        patch.setenv("HADOOP_CONF_DIR", str(hadoop))
         # The metastore does not know the nameservice, so tables name the active NameNode.
         site = ElementTree.parse(hadoop / "core-site.xml")
         namenode = site.findtext("property[name='dfs.namenode.rpc-address.lake.first']/value")
