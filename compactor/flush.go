@@ -1,6 +1,7 @@
 package compactor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -54,6 +55,7 @@ type flush struct {
 	moment  table.Moment
 	// live is the part of cut that comes from the state.
 	live, cut *state.Cut
+	uploads   *uploads
 	spool     *runs.Spool
 	next      *manifest.Manifest
 	// entries are what the state must learn once next is committed.
@@ -86,7 +88,7 @@ func (c *Compactor) Flush(ctx context.Context, request Request) (Result, error) 
 func (c *Compactor) flush(ctx context.Context, request Request, live *state.Cut) (Result, error) {
 	c.failedCut = nil
 	f := c.newFlush(request, live)
-	if err := f.prepare(ctx); err != nil {
+	if err := cmp.Or(f.prepare(ctx), f.uploads.wait()); err != nil {
 		if f.discard(); request.Input == nil {
 			c.failedCut = f.live
 		}
@@ -108,7 +110,7 @@ func (c *Compactor) flush(ctx context.Context, request Request, live *state.Cut)
 }
 
 func (c *Compactor) newFlush(request Request, live *state.Cut) *flush {
-	return &flush{Compactor: c, live: live, request: request, id: rand.Text(), spool: c.State.NewSpool(), next: c.head.Next()}
+	return &flush{Compactor: c, live: live, request: request, id: rand.Text(), uploads: newUploads(), spool: c.State.NewSpool(), next: c.head.Next()}
 }
 
 // mergeChanges is a flush's first round. It gives the rows that left their partitions.
@@ -135,6 +137,9 @@ func (f *flush) mergeChanges(ctx context.Context) (moves *routes, err error) {
 // prepare writes the new files and builds the next manifest. Nothing that it does is seen by anyone.
 func (f *flush) prepare(ctx context.Context) error {
 	moves, err := f.mergeChanges(ctx)
+	if err == nil && len(moves.targets) > 0 {
+		err = f.uploads.wait() // the second round may read what the first wrote
+	}
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ type merger struct {
 	secondRound bool
 	publisher   *table.Publisher
 	writer      *rowfile.Writer
-	content     bytes.Buffer
+	content     *bytes.Buffer
 	entry       []byte
 
 	job   *job
@@ -44,8 +44,11 @@ func (f *flush) newMerger(secondRound bool) *merger {
 func (m *merger) run(ctx context.Context, j *job) error {
 	m.job, m.stats, m.differs = j, manifest.Stats{Deadline: table.Never}, len(j.groups) != 1 || m.Previous != nil
 	j.entries, j.announced, j.moves = m.spool.NewRun(), m.spool.NewRun(), m.newRoutes()
+	if m.content == nil {
+		m.content = m.uploads.buffer()
+	}
 	m.content.Reset()
-	m.writer.Reset(&m.content)
+	m.writer.Reset(m.content)
 	published, err := readGroups(ctx, m.Warehouse, j.partition.Area, j.groups)
 	if err != nil {
 		return err
@@ -62,9 +65,14 @@ func (m *merger) run(ctx context.Context, j *job) error {
 	if err := m.writer.Close(); err != nil || m.previewing {
 		return err
 	}
-	j.made.Bytes, j.made.CRC32 = int64(m.content.Len()), crc32.ChecksumIEEE(m.content.Bytes())
-	j.made.File, err = m.Warehouse.WriteGroup(ctx, j.partition.Area, m.content.Bytes())
-	return err
+	content := m.content
+	m.content = nil
+	j.made.Bytes, j.made.CRC32 = int64(content.Len()), crc32.ChecksumIEEE(content.Bytes())
+	file := m.Warehouse.NewFileName()
+	j.made.File = file
+	// The upload outlasts this round, and so its context.
+	ctx = context.WithoutCancel(ctx)
+	return m.uploads.start(content, func() error { return m.Warehouse.WriteGroup(ctx, j.partition.Area, file, content.Bytes()) })
 }
 
 func (m *merger) join(published, incoming runs.Cursor) error {

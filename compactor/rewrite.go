@@ -29,8 +29,7 @@ func (f *flush) rewrite(ctx context.Context, incoming *routes, secondRound bool)
 	}
 	close(queue)
 	group, ctx := errgroup.WithContext(ctx)
-	// One writer more than there are cores covers the time that each waits for the disk.
-	for range min(len(due), runtime.GOMAXPROCS(0)+1, writersMax) {
+	for range min(len(due), runtime.GOMAXPROCS(0), writersMax) {
 		group.Go(func() error {
 			m := f.newMerger(secondRound)
 			for j := range queue {

@@ -14,7 +14,7 @@ const outboxFolder = shardFolder + "/outbox"
 
 // WriteChanges stores a file of changed rows, and fills in its name and checksum.
 func (w *Warehouse) WriteChanges(ctx context.Context, file *manifest.ChangeFile, content []byte) error {
-	file.File, file.CRC32 = w.newFileName(), crc32.ChecksumIEEE(content)
+	file.File, file.CRC32 = w.NewFileName(), crc32.ChecksumIEEE(content)
 	return w.main.Create(ctx, path.Join(outboxFolder, file.File), content)
 }
 

@@ -154,8 +154,8 @@ func (w *siteWriter) commit(id uint64, kept, added int) {
 	}
 	for range added {
 		content := []byte("rows")
-		file, err := w.WriteGroup(w.Context(), table.Live, content)
-		w.must(err)
+		file := w.NewFileName()
+		w.must(w.WriteGroup(w.Context(), table.Live, file, content))
 		p.LastGroup++
 		p.Groups = append(p.Groups, manifest.Group{Number: p.LastGroup, File: file, Bytes: int64(len(content)), CRC32: crc32.ChecksumIEEE(content)})
 	}

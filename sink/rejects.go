@@ -66,7 +66,7 @@ func (r *RejectWriter) store(ctx context.Context) error {
 	if len(r.content) == 0 {
 		return nil
 	}
-	r.filling.File, r.filling.Bytes = r.warehouse.newFileName(), int64(len(r.content))
+	r.filling.File, r.filling.Bytes = r.warehouse.NewFileName(), int64(len(r.content))
 	err := r.warehouse.main.Create(ctx, path.Join(rejectFolder, r.filling.File), r.content)
 	r.files, r.filling, r.content = append(r.files, r.filling), manifest.RejectFile{}, r.content[:0]
 	return err

@@ -92,7 +92,8 @@ var fileName = regexp.MustCompile(`^part-(\d+)-\d+-([a-z0-9]+)(\.draft-\w+)?$`)
 
 const tableIDChars = 8
 
-func (w *Warehouse) newFileName() string {
+// NewFileName gives a name that no file has had.
+func (w *Warehouse) NewFileName() string {
 	return fmt.Sprintf("part-%06d-%06d-%s", w.Epoch(), w.files.Add(1), w.Head().TableID[:tableIDChars])
 }
 
@@ -106,10 +107,9 @@ func (w *Warehouse) epochOf(file string) (uint64, bool) {
 	return epoch, err == nil
 }
 
-// WriteGroup stores a file of rows, which no reader sees yet, and gives its name.
-func (w *Warehouse) WriteGroup(ctx context.Context, area table.Area, content []byte) (string, error) {
-	file := w.newFileName()
-	return file, w.store(area).Create(ctx, path.Join(dataFolder, file), content)
+// WriteGroup stores a file of rows, which no reader sees yet.
+func (w *Warehouse) WriteGroup(ctx context.Context, area table.Area, file string, content []byte) error {
+	return w.store(area).Create(ctx, path.Join(dataFolder, file), content)
 }
 
 // GroupFile is an open file of rows.

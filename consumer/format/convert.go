@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -68,6 +69,14 @@ func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f 
 
 // plainInteger is a short cut for the digits that nearly every key is.
 func plainInteger(text []byte) (n int64, ok bool) {
+	if len(text) > 0 && len(text) <= 8 && cap(text) >= 8 {
+		// All eight bytes at once, with those past the end shifted out and zeros in front.
+		digits := (binary.LittleEndian.Uint64(text[:8]) ^ 0x3030303030303030) << (64 - 8*len(text))
+		ok = (digits|(digits+0x7676767676767676))&0x8080808080808080 == 0
+		digits = (digits * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
+		digits = (digits * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
+		return int64(digits * (10000<<32 + 1) >> 32), ok
+	}
 	for _, c := range text {
 		if c -= '0'; c > 9 {
 			return 0, false

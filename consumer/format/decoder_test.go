@@ -3,6 +3,7 @@ package format
 import (
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -185,6 +186,21 @@ func (r *rig) checkInvariants(payload string) {
 		if err := r.Retry(r.Context(), &again, &reject); err != nil || again.Counts.Records() != 1 ||
 			len(again.Rejects) != 1 || again.Rejects[0].Reason != reject.Reason || again.Rejects[0].Position != reject.Position {
 			r.Fatalf("%+v was retried as %+v, %v", reject, again, err)
+		}
+	}
+}
+
+func TestPlainIntegerAgreesWithStrconv(t *testing.T) {
+	for length := range 20 {
+		for at := range length {
+			for c := range 256 {
+				text := []byte("90817263544536271809999")[:length]
+				text[at] = byte(c)
+				want, err := strconv.ParseUint(string(text), 10, 64)
+				if got, ok := plainInteger(text); ok != (err == nil && length < 19) || ok && got != int64(want) {
+					t.Fatalf("%q gave %d, %v", text, got, ok)
+				}
+			}
 		}
 	}
 }

@@ -12,10 +12,13 @@ import (
 // spoolBlockBytes is about the memory that a run holds, while it is written and while it is read.
 const spoolBlockBytes = 32 << 10
 
-// Spool is one nameless temporary file that holds any number of runs. A spool of small runs never makes it.
+// spoolMemoryBytes of blocks stay in memory.
+var spoolMemoryBytes int64 = 64 << 20
+
+// Spool holds any number of runs: in memory at first, and then in one nameless temporary file.
 type Spool struct {
-	file func() (*os.File, error)
-	size atomic.Int64
+	file       func() (*os.File, error)
+	held, size atomic.Int64 // bytes in memory, and in the file
 }
 
 // NewSpool makes a spool whose file goes in dir.
@@ -48,6 +51,7 @@ type Run struct {
 
 type spilledBlock struct {
 	lastKey      []byte
+	held         []byte // or else it is in the file
 	offset, size int64
 }
 
@@ -77,6 +81,10 @@ func (r *Run) Seal() error {
 
 func (r *Run) spill(lastKey, block []byte) error {
 	size := int64(len(block))
+	if r.spool.held.Add(size) <= spoolMemoryBytes {
+		r.spilled = append(r.spilled, spilledBlock{lastKey: bytes.Clone(lastKey), held: bytes.Clone(block)})
+		return nil
+	}
 	offset := r.spool.size.Add(size) - size
 	file, err := r.spool.file()
 	if err == nil {
@@ -85,7 +93,7 @@ func (r *Run) spill(lastKey, block []byte) error {
 	if err != nil {
 		return fmt.Errorf("cannot write scratch data to the state folder: %w", err)
 	}
-	r.spilled = append(r.spilled, spilledBlock{bytes.Clone(lastKey), offset, size})
+	r.spilled = append(r.spilled, spilledBlock{lastKey: bytes.Clone(lastKey), offset: offset, size: size})
 	return nil
 }
 
@@ -127,6 +135,9 @@ func (b *runBlocks) Next() ([]byte, error) {
 	}
 	next := b.spilled[0]
 	b.spilled = b.spilled[1:]
+	if next.held != nil {
+		return next.held, nil
+	}
 	if int64(cap(b.buffer)) < next.size {
 		b.buffer = make([]byte, next.size+next.size/16)
 	}

@@ -115,8 +115,8 @@ func tableColumn(t *table.Table, index int, name string, layout table.Timestamps
 		}
 	}
 	c.narrow = c.encoding != asText && c.width <= 8
-	if s.Type.V == format.Int96 {
-		// Snappy saves under a third of these bytes, for a fifth of the writer's time.
+	if s.Type.V == format.Int96 && t.Columns[index].Kind != table.WrittenAtColumn {
+		// Snappy saves under a third of these bytes, for a fifth of the writer's time. Only written_at repeats itself.
 		c.codec = format.Uncompressed
 	}
 	return c

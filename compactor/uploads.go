@@ -1,0 +1,62 @@
+package compactor
+
+import (
+	"bytes"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// uploadsMax bounds the finished files that wait in memory for the store.
+const uploadsMax = 4
+
+// uploads stores files in the background, so that the cores go on merging while the disk or the network works.
+type uploads struct {
+	group errgroup.Group
+
+	mu     sync.Mutex
+	free   []*bytes.Buffer
+	failed error
+}
+
+func newUploads() *uploads {
+	u := &uploads{}
+	u.group.SetLimit(uploadsMax)
+	return u
+}
+
+// buffer gives an empty one, which is used again once start is done with it.
+func (u *uploads) buffer() *bytes.Buffer {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.free) == 0 {
+		return &bytes.Buffer{}
+	}
+	last := u.free[len(u.free)-1]
+	u.free = u.free[:len(u.free)-1]
+	return last
+}
+
+func (u *uploads) release(content *bytes.Buffer, err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	content.Reset()
+	if u.free = append(u.free, content); u.failed == nil {
+		u.failed = err
+	}
+}
+
+// start gives the error of an earlier upload, so that a flush to a failing store ends early.
+func (u *uploads) start(content *bytes.Buffer, store func() error) error {
+	u.group.Go(func() error { u.release(content, store()); return nil })
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.failed
+}
+
+// wait returns once every file is durable or has failed.
+func (u *uploads) wait() error {
+	_ = u.group.Wait() // release has the errors
+	u.free = nil
+	return u.failed
+}

@@ -1,0 +1,64 @@
+package runs
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestRunsMergeInOrderFromMemoryAndDisk(t *testing.T) {
+	defer func(usual int64) { spoolMemoryBytes = usual }(spoolMemoryBytes)
+	spoolMemoryBytes = 3 * spoolBlockBytes
+	r := rand.New(rand.NewPCG(1, 1))
+	spool, want := NewSpool(t.TempDir()), map[string]int{}
+	defer spool.Close()
+	var all []*Run
+	var samples [][]byte
+	for i := range 9 {
+		keys := map[string]bool{}
+		for range i * i * 100 {
+			keys[fmt.Sprintf("%0*d", 1+r.IntN(12), r.IntN(3000))] = true
+		}
+		run := spool.NewRun()
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			size := r.IntN(40)
+			if want[key] += size; run.Add([]byte(key), make([]byte, size)) != nil {
+				t.Fatal("cannot add")
+			}
+		}
+		if i%2 == 0 && run.Seal() != nil {
+			t.Fatal("cannot seal")
+		}
+		all, samples = append(all, run), append(samples, run.Samples()...)
+	}
+	var got []string
+	for _, span := range Split(samples, 4) {
+		merged := ReadAll(all, span)
+		for key, value, ok := merged.Next(); ok; key, value, ok = merged.Next() {
+			if got = append(got, string(key)); len(value) != want[string(key)] {
+				t.Fatalf("%s has %d bytes, want %d", key, len(value), want[string(key)])
+			}
+		}
+		if err := merged.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if spool.size.Load() == 0 || !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
+		t.Errorf("got %d keys, want %d in order; %d bytes went to disk", len(got), len(want), spool.size.Load())
+	}
+}
+
+func FuzzUnpack(f *testing.F) {
+	f.Add([]byte("\x01\x02kvv\x01\x00l"))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		entries := UnpackBlock(block)
+		for key, value, ok := entries.Next(); ok; key, value, ok = entries.Next() {
+			if !bytes.Contains(block, slices.Concat(key, value)) {
+				t.Fatalf("%q and %q are not in the block", key, value)
+			}
+		}
+	})
+}
