@@ -5,6 +5,7 @@ package compactor
 import (
 	"cmp"
 	"encoding/json"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,7 @@ type Config struct {
 	Shape    json.RawMessage
 	Previous *table.Table
 
+	Log         *slog.Logger
 	Warehouse   *sink.Warehouse
 	State       *state.Store
 	Dimensions  func() table.Dimensions

@@ -77,7 +77,7 @@ func (c *Compactor) Flush(ctx context.Context, request Request) (Result, error) 
 		return Result{}, err
 	}
 	if cut := c.failedCut; cut != nil {
-		if _, err := c.flush(ctx, Request{}, cut); err != nil {
+		if _, err := c.flush(ctx, Request{}, cut); err != nil && !errors.As(err, new(sink.NotShownError)) {
 			return Result{}, err
 		}
 	}
@@ -156,7 +156,7 @@ func (f *flush) prepare(ctx context.Context) error {
 		return err
 	}
 	next := f.next
-	next.Through = max(next.Through, f.cut.Complete, f.request.Through)
+	next.Through, next.ThroughOf = max(f.Warehouse.Through(f.head), f.cut.Complete, f.request.Through), f.Warehouse.TopicSet
 	next.Clock, next.Offsets, next.Dimensions, next.Shape = f.moment.Clock, f.cut.Offsets, f.moment.Dimensions.Version(), f.Shape
 	next.Flush, next.PriorFlush, next.Forgot = f.id, f.head.Flush, f.forgot
 	f.update, err = f.State.Prepare(f.id, f.entries)
@@ -204,6 +204,9 @@ func (c *Compactor) finish(ctx context.Context) (err error) {
 		f.update = nil
 		return err
 	}
+	if f.request.Input != nil {
+		c.State.Live.Skip(f.request.Input.Offsets)
+	}
 	f.discard()
 	c.unfinished = nil
 	return nil
@@ -214,7 +217,7 @@ func (c *Compactor) Show(ctx context.Context) error {
 	shown := c.shown
 	c.shown = nil
 	if err := c.Warehouse.Unmark(ctx); err != nil {
-		return err
+		return sink.NotShownError{Cause: err}
 	}
 	if err := c.Warehouse.Point(ctx, shown, c.State.ScratchDir()); errors.As(err, new(sink.NotShownError)) {
 		_ = c.Warehouse.Sweep(ctx) // or a long outage of the metastore would fill the store; the next flush sweeps again
@@ -225,9 +228,12 @@ func (c *Compactor) Show(ctx context.Context) error {
 	c.shown = c.head
 	c.shownClock.Store(c.head.Clock)
 	if err := c.Warehouse.MarkDone(ctx); err != nil {
-		return err
+		return sink.NotShownError{Cause: err}
 	}
-	return c.Warehouse.Sweep(ctx)
+	if err := c.Warehouse.Sweep(ctx); err != nil {
+		c.Log.Warn("cannot remove files that the table no longer needs; the next flush tries again", "cause", err)
+	}
+	return nil
 }
 
 func (f *flush) discard() {

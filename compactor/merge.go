@@ -45,7 +45,7 @@ func (m *merger) run(ctx context.Context, j *job) error {
 	m.job, m.stats, m.differs = j, manifest.Stats{Deadline: table.Never}, len(j.groups) != 1 || m.Previous != nil
 	j.entries, j.announced, j.moves = m.spool.NewRun(), m.spool.NewRun(), m.newRoutes()
 	if m.content == nil {
-		m.content = m.uploads.buffer()
+		m.content = m.uploads.buffer(j.size.bytes + j.size.rows*7*len(m.Table.Columns))
 	}
 	m.content.Reset()
 	m.writer.Reset(m.content)
@@ -95,7 +95,7 @@ func (m *merger) join(published, incoming runs.Cursor) error {
 			key, was = newKey, nil
 		}
 		if err := m.mergeRow(key, was, arrived); err != nil {
-			return fmt.Errorf("row %q of partition %q: %w", m.Table.KeyText(key), m.job.partition.Folder, err)
+			return fmt.Errorf("a row of partition %q: %w", m.job.partition.Folder, err)
 		}
 		if order <= 0 {
 			oldKey, old, moreOld = published.Next()

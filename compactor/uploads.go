@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/accrue-stream/accrue/internal/pages"
 )
 
 // uploadsMax bounds the finished files that wait in memory for the store.
@@ -26,11 +28,11 @@ func newUploads() *uploads {
 }
 
 // buffer gives an empty one, which is used again once start is done with it.
-func (u *uploads) buffer() *bytes.Buffer {
+func (u *uploads) buffer(sizeHint int) *bytes.Buffer {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if len(u.free) == 0 {
-		return &bytes.Buffer{}
+		return bytes.NewBuffer(pages.Large[byte](sizeHint)[:0])
 	}
 	last := u.free[len(u.free)-1]
 	u.free = u.free[:len(u.free)-1]

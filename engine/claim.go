@@ -78,7 +78,7 @@ func (w *writer) recoverState(ctx context.Context) error {
 	w.compactor = compactor.New(compactor.Config{
 		Table: w.Definition.Table, Shape: shape, Previous: w.previous, Warehouse: w.warehouse, State: w.state,
 		Dimensions: w.dimensions.Current, KeepRejects: w.Settings.KeepRejects, Announce: w.Settings.ChangesTopic != "",
-		Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
+		Log: w.log, Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
 	})
 	w.reports = w.newReports(w.compactor.Head, w.state.ScratchDir())
 	started := time.Now()

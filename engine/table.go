@@ -70,6 +70,7 @@ func Open(ctx context.Context, d *definition.Definition, options Options) (*Tabl
 	if warehouse.Now = options.Now; options.Catalog != nil {
 		warehouse.UseCatalog(options.Catalog)
 	}
+	warehouse.TopicSet = topicSet(d)
 	t := &Table{Definition: d, options: options, warehouse: warehouse}
 	return t, t.adopt(ctx, warehouse.Head())
 }

@@ -3,7 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
+	"hash/crc32"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/accrue-stream/accrue/table/definition"
 )
 
 // Wait returns once readers see all that Kafka held at an instant, or when ctx ends. It gives how far they see.
@@ -24,4 +29,15 @@ func (t *Table) Wait(ctx context.Context, through int64) (shown int64, err error
 		case <-time.After(pause):
 		}
 	}
+}
+
+func topicSet(d *definition.Definition) uint32 {
+	var names []string
+	for _, topic := range d.Table.Topics {
+		if d.Settings.Kafka != nil && !topic.FilesOnly {
+			names = append(names, topic.Name)
+		}
+	}
+	slices.Sort(names)
+	return crc32.ChecksumIEEE([]byte(strings.Join(names, " ")))
 }

@@ -63,7 +63,7 @@ func (r *Reader) Overdue(ctx context.Context, q table.PageQuery) (*table.Overdue
 // EachOverdue calls each with every overdue row of one manifest, oldest first. A row is valid only during its call.
 // The rows are sorted on disk first, so a slow caller holds neither memory, nor a file, nor a turn to scan.
 func (r *Reader) EachOverdue(ctx context.Context, each func(table.OverdueRow) error) error {
-	spool := runs.NewSpool(r.ScratchDir)
+	spool := runs.NewSpool(r.ScratchDir, 0)
 	defer spool.Close()
 	var mu sync.Mutex
 	var clock int64

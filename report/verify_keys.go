@@ -34,7 +34,7 @@ type fileKeys struct {
 func (k fileKeys) add(key []byte) error { return k.run.Add(key, k.number) }
 
 func newKeySet(dir string) *keySet {
-	return &keySet{spool: runs.NewSpool(dir), numbers: map[string]uint32{}}
+	return &keySet{spool: runs.NewSpool(dir, 0), numbers: map[string]uint32{}}
 }
 
 func (s *keySet) close() { s.spool.Close() }

@@ -47,8 +47,8 @@ func (w *Warehouse) pointLinks(ctx context.Context, area table.Area, shown *mani
 			return err
 		}
 	}
-	if shown != nil {
-		return nil
+	if err := tree.Sync(); err != nil || shown != nil {
+		return err
 	}
 	// Versions from when the table had a catalog get no grace, as readers of the folders would see their rows twice.
 	found, err := w.foundVersions(ctx, area)

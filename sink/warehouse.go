@@ -31,6 +31,8 @@ type Warehouse struct {
 	*manifest.Log
 	Table    *table.Table
 	Settings table.Sink
+	// TopicSet stands for the Kafka topics that are read. What was complete for other topics is not complete for these.
+	TopicSet uint32
 
 	pointing
 	main, archive storage.Store

@@ -166,6 +166,15 @@ func (c *Changes) Progress() Progress {
 	return c.tracker.progress()
 }
 
+// Skip moves the offsets to where a replay, which has been published, left them.
+func (c *Changes) Skip(offsets []table.Offset) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, o := range offsets {
+		c.tracker.offsets[partitionID{o.Topic, o.Partition}] = o
+	}
+}
+
 // ForgetUnread drops the offsets of partitions that no batch has named, such as those that a re-created topic no longer has.
 func (c *Changes) ForgetUnread() {
 	c.mu.Lock()

@@ -14,7 +14,8 @@ type Progress struct {
 	// Clock is the time up to which every partition has been read, or value.NoTime.
 	Clock int64 `json:"clock"`
 	// Complete is a wall-clock time: all that Kafka held then has been read. Unlike Clock, it trusts no record's timestamp.
-	Complete int64 `json:"complete"`
+	// It is not stored, as the next process may read other topics.
+	Complete int64 `json:"-"`
 }
 
 // Lag is the number of offsets still to read, as far as is known.

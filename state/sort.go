@@ -129,8 +129,9 @@ func sortWords(order, spare []sorted) {
 		return
 	}
 	var differing uint64
+	first := order[0].word
 	for _, e := range order {
-		differing |= e.word ^ order[0].word
+		differing |= e.word ^ first
 	}
 	const digitBits, digits = 11, 1 << 11
 	from, to := order, spare

@@ -38,6 +38,7 @@ const (
 	formatVersion      = 1
 	defaultBufferBytes = 32 << 20
 	backgroundPause    = 250 * time.Millisecond
+	spoolMemoryBytes   = 128 << 20
 	cacheBytes         = 64 << 20
 )
 
@@ -168,7 +169,7 @@ func (s *Store) ScratchDir() string { return ScratchDir(s.options.Dir) }
 func ScratchDir(stateDir string) string { return filepath.Join(stateDir, "scratch") }
 
 // NewSpool makes room for sorted runs in the state folder.
-func (s *Store) NewSpool() *runs.Spool { return runs.NewSpool(s.ScratchDir()) }
+func (s *Store) NewSpool() *runs.Spool { return runs.NewSpool(s.ScratchDir(), spoolMemoryBytes) }
 
 // Flush names the flush that the stored rows reflect.
 func (s *Store) Flush() string { return s.stamp.Flush }

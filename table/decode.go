@@ -12,9 +12,12 @@ import (
 var errDamagedRow = errors.New("a stored row is damaged, or belongs to another table")
 
 // Fold merges an encoded event or row, or several joined, into r.
-func (r *Row) Fold(encoded []byte) error { return r.fold(encoded, true) }
+func (r *Row) Fold(encoded []byte) error { return r.fold(encoded, allMilestones, true) }
 
-func (r *Row) fold(encoded []byte, withValues bool) error {
+const allMilestones = ^uint64(0)
+
+// fold may pass over the milestones whose bits are not in wanted.
+func (r *Row) fold(encoded []byte, wanted uint64, withValues bool) error {
 	d := decoder{data: encoded}
 	var rank, timeOnly Rank
 	for d.at < len(d.data) {
@@ -29,6 +32,7 @@ func (r *Row) fold(encoded []byte, withValues bool) error {
 			r.foldLookups(&d)
 		case id >= uint64(len(r.byID)) || r.byID[id] < 0 || tag&tagDetailed != 0 && !r.facts[r.byID[id]].detailed:
 			return errDamagedRow
+		case tag&tagDetailed == 0 && wanted>>r.byID[id]&1 == 0:
 		case tag&tagDetailed == 0:
 			timeOnly.Time = at
 			r.mergeFact(r.byID[id], &timeOnly)

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/accrue-stream/accrue/table/value"
 )
@@ -24,6 +25,7 @@ type Publisher struct {
 	row           *Row
 	before, after *view
 	locator       *view // derives only what the partition needs
+	placedBy      uint64
 	out           Published
 	state         []byte
 }
@@ -56,7 +58,7 @@ func (t *Table) NewPublisher(moment Moment) *Publisher {
 	} else {
 		p.before = newView(p.row, t.allColumns())
 	}
-	p.locator = newView(p.row, t.partitionColumns())
+	p.locator, p.placedBy = newView(p.row, t.partitionColumns()), t.placedBy()
 	return p
 }
 
@@ -75,14 +77,30 @@ func (t *Table) partitionColumns() (columns []int) {
 	return columns
 }
 
+// placedBy has a bit for each milestone that can decide where a row goes.
+func (t *Table) placedBy() (milestones uint64) {
+	for _, column := range t.partitionColumns() {
+		if t.Columns[column].Kind != MilestoneColumn || t.Retention.ArchiveAfterDays > 0 {
+			return allMilestones
+		}
+		milestones |= 1 << t.Columns[column].From
+	}
+	return cmp.Or(milestones, allMilestones)
+}
+
 // Locate says where a new row would be published, for less than Publish costs.
 func (p *Publisher) Locate(key, changes []byte) (Place, error) {
-	p.row.Reset()
-	if err := p.row.fold(changes, p.locator.readsValues); err != nil {
-		return Place{}, err
+	// The partition's own milestones are enough, if the row has them.
+	for wanted := p.placedBy; ; wanted = allMilestones {
+		p.row.Reset()
+		if err := p.row.fold(changes, wanted, p.locator.readsValues); err != nil {
+			return Place{}, err
+		}
+		if wanted == allMilestones || p.row.reached()&wanted == wanted {
+			p.locator.derive(key, p.moment.Clock, lookups{dimensions: p.moment.Dimensions})
+			return p.locator.place(p.moment.Clock), nil
+		}
 	}
-	p.locator.derive(key, p.moment.Clock, lookups{dimensions: p.moment.Dimensions})
-	return p.locator.place(p.moment.Clock), nil
 }
 
 // Publish merges changes into a row's published state. Either may be empty.

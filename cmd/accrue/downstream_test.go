@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/accrue-stream/accrue/internal/workload"
 )
@@ -88,4 +90,45 @@ func TestChangesOutliveAnOutageAndACrash(t *testing.T) {
 	if p.stop(syscall.SIGTERM); len(must(os.ReadDir(filepath.Join(s.dir, "warehouse/_accrue/shard-0/outbox")))(t)) > 0 {
 		t.Error("changes that were sent are still stored")
 	}
+}
+
+func TestDoneSignalsStartAfreshWithKafka(t *testing.T) {
+	s := newShop(t, "")
+	check(t, os.WriteFile(filepath.Join(s.dir, "old.jsonl"), []byte(created(1, 72*time.Hour)), 0o600))
+	s.define("files.yaml", "# no kafka section")
+	accrue(t, s.dir, 0, "backfill", "-c", "files.yaml", workload.Topics[0]+"=old.jsonl")
+	earlier := time.Now().Add(-time.Hour).Format(time.RFC3339)
+	accrue(t, s.dir, 0, "wait", "-c", "files.yaml", "--through", earlier)
+
+	accrue(t, s.dir, exitFailed, "wait", "--through", earlier, "--timeout", "10ms")
+	if accrue(t, s.dir, 0, "backfill", workload.Topics[0]+"=old.jsonl"); s.markers() != 0 {
+		t.Error("a partition is marked, and the topics have not been read")
+	}
+	accrue(t, s.dir, 0, "backfill")
+	if accrue(t, s.dir, 0, "wait", "--through", earlier, "--timeout", "10ms"); s.markers() != 1 {
+		t.Error("a replay of all the topics marked nothing")
+	}
+}
+
+func TestWaitCoversAPartitionThatWasJustAdded(t *testing.T) {
+	s := newShop(t, "sink: {flush_every: 1s}")
+	start(t, s.dir, "run")
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: workload.Topics[0], Count: 2}}
+	client := s.client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	must(request.RequestWith(t.Context(), client))(t)
+	check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: workload.Topics[0], Partition: 1, Value: []byte(created(1, 0))}).FirstErr())
+	if accrue(t, s.dir, 0, "wait", "--through", "now", "--timeout", "2m"); s.table("warehouse", "order_id") != "1\n" {
+		t.Error("wait returned without the new partition's record")
+	}
+}
+
+func TestAReplayKeepsItsOffsetsWhileItSendsChanges(t *testing.T) {
+	s := newShop(t, "")
+	s.define("accrue.yaml", fmt.Sprintf("changes: {topic: changed}\nkafka: {brokers: [%q], start: latest}", s.Addr()))
+	check(t, s.CreateTopic("changed", 1, nil))
+	s.send(0, created(1, 0))
+	accrue(t, s.dir, 0, "backfill")
+	s.send(0, created(2, 0))
+	start(t, s.dir, "run").awaitText("/v1/rows/2", "create_time")
 }

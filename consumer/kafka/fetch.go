@@ -26,10 +26,11 @@ const (
 
 // fetch is one request to one broker, and what came of it.
 type fetch struct {
-	addr    string
-	layout  *layout
-	cursors []*cursor
-	round   int // the number of earlier fetches from this broker
+	listedAt time.Time
+	addr     string
+	layout   *layout
+	cursors  []*cursor
+	round    int // the number of earlier fetches from this broker
 
 	began    time.Time
 	failures map[*cursor]error
@@ -128,7 +129,7 @@ func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 				continue
 			}
 			before := c.next
-			if err := r.takePartition(c, fetched, done.sentAt, jobs); err != nil {
+			if err := r.takePartition(c, fetched, done.sentAt, f.listedAt, jobs); err != nil {
 				f.failures[c] = err
 			} else if c.next == before && c.next < c.end {
 				stuck[c] = len(fetched.RecordBatches) > 0
@@ -154,7 +155,7 @@ func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 	}
 }
 
-func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartition, sentAt time.Time, jobs *jobList) error {
+func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartition, sentAt, listedAt time.Time, jobs *jobList) error {
 	if kafkago.Error(fetched.ErrorCode) == kafkago.InvalidMessage {
 		return fmt.Errorf("%w: the broker cannot read it", errCorrupt)
 	}
@@ -163,7 +164,8 @@ func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartitio
 	}
 	c.hasFetched, c.mayLose = true, false
 	if !r.bounded() {
-		c.held, c.heldAt = fetched.HighWatermark, sentAt.UnixMicro()
+		// Since the partitions were listed, a new one may have been given records.
+		c.held, c.heldAt = fetched.HighWatermark, listedAt.UnixMicro()
 	}
 	current := span{cursor: c}
 	err := c.scan(fetched, func(b batch, from int64) {

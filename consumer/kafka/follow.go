@@ -56,7 +56,7 @@ func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func()
 		return lossError(losses)
 	}
 	c.acceptLosses(losses)
-	r := &read{client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler}
+	r := &read{listedAt: found.takenAt, client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler}
 	for _, p := range found.places {
 		cursor := newCursor(p, found.topics[p.topic].id, resumes[p], found.ends[p])
 		if sub.AcceptLoss {

@@ -26,6 +26,8 @@ type read struct {
 	window     *window
 	// stopsSeenAt is when the cursors' stops were their partitions' ends. It is zero for a read that follows.
 	stopsSeenAt time.Time
+	// listedAt is a time at which the topics had no partition that has not been announced.
+	listedAt time.Time
 
 	workers      *workers
 	fetching     map[string]bool // by address
@@ -88,9 +90,12 @@ func (r *read) loop(ctx context.Context) error {
 		if !describing && !time.Now().Before(describeAt) {
 			describing = true
 			inBackground(func() func() error {
+				askedAt := time.Now()
 				found, err := r.client.describe(ctx, r.topics)
 				return func() error {
-					describedAt, describing = time.Now(), false
+					if describedAt, describing = time.Now(), false; err == nil {
+						r.listedAt = askedAt
+					}
 					return r.adopt(found, err)
 				}
 			})
@@ -132,7 +137,7 @@ func (r *read) lend() (fetches map[string]*fetch, wakeAt time.Time, failures int
 			}
 		default:
 			if fetches[addr] == nil {
-				fetches[addr] = &fetch{addr: addr, layout: r.layout, round: r.rounds[addr]}
+				fetches[addr] = &fetch{addr: addr, listedAt: r.listedAt, layout: r.layout, round: r.rounds[addr]}
 			}
 			c.lent, fetches[addr].cursors = true, append(fetches[addr].cursors, c)
 		}

@@ -10,10 +10,8 @@ import (
 )
 
 func TestRunsMergeInOrderFromMemoryAndDisk(t *testing.T) {
-	defer func(usual int64) { spoolMemoryBytes = usual }(spoolMemoryBytes)
-	spoolMemoryBytes = 3 * spoolBlockBytes
 	r := rand.New(rand.NewPCG(1, 1))
-	spool, want := NewSpool(t.TempDir()), map[string]int{}
+	spool, want := NewSpool(t.TempDir(), 4*spoolBlockBytes), map[string]int{}
 	defer spool.Close()
 	var all []*Run
 	var samples [][]byte

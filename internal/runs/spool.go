@@ -7,29 +7,50 @@ import (
 	"sort"
 	"sync"
 	"sync/atomic"
+
+	"github.com/accrue-stream/accrue/internal/pages"
 )
 
 // spoolBlockBytes is about the memory that a run holds, while it is written and while it is read.
 const spoolBlockBytes = 32 << 10
 
-// spoolMemoryBytes of blocks stay in memory.
-var spoolMemoryBytes int64 = 64 << 20
+// slabBytes is the most memory that a spool takes at a time.
+const slabBytes = 8 << 20
 
 // Spool holds any number of runs: in memory at first, and then in one nameless temporary file.
 type Spool struct {
-	file       func() (*os.File, error)
-	held, size atomic.Int64 // bytes in memory, and in the file
+	file func() (*os.File, error)
+	size atomic.Int64 // of the file
+
+	mu                    sync.Mutex
+	slab                  []byte
+	slabBytes, memoryLeft int
 }
 
-// NewSpool makes a spool whose file goes in dir.
-func NewSpool(dir string) *Spool {
-	return &Spool{file: sync.OnceValues(func() (*os.File, error) {
+// NewSpool makes a spool that keeps about memoryBytes in memory, and whose file goes in dir.
+func NewSpool(dir string, memoryBytes int) *Spool {
+	return &Spool{memoryLeft: memoryBytes, file: sync.OnceValues(func() (*os.File, error) {
 		file, err := os.CreateTemp(dir, "spool-")
 		if err != nil {
 			return nil, err
 		}
 		return file, os.Remove(file.Name())
 	})}
+}
+
+// reserve gives room in memory, or nil. Slabs double, so that a small flush takes little.
+func (s *Spool) reserve(size int) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if size > len(s.slab) {
+		if s.slabBytes = max(size, min(2*s.slabBytes, slabBytes)); s.slabBytes > s.memoryLeft {
+			return nil
+		}
+		s.slab, s.memoryLeft = pages.Large[byte](s.slabBytes), s.memoryLeft-s.slabBytes
+	}
+	room := s.slab[:size:size]
+	s.slab = s.slab[size:]
+	return room
 }
 
 // Close frees the disk space of all the runs.
@@ -81,8 +102,9 @@ func (r *Run) Seal() error {
 
 func (r *Run) spill(lastKey, block []byte) error {
 	size := int64(len(block))
-	if r.spool.held.Add(size) <= spoolMemoryBytes {
-		r.spilled = append(r.spilled, spilledBlock{lastKey: bytes.Clone(lastKey), held: bytes.Clone(block)})
+	if room := r.spool.reserve(len(block)); room != nil {
+		copy(room, block)
+		r.spilled = append(r.spilled, spilledBlock{lastKey: bytes.Clone(lastKey), held: room})
 		return nil
 	}
 	offset := r.spool.size.Add(size) - size

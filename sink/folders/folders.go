@@ -24,6 +24,8 @@ type Tree struct {
 	Stage string
 	// Owns tells the table's files from all others, which are never removed.
 	Owns func(file string) bool
+
+	changed map[string]bool // the folders that Sync is to make durable
 }
 
 // Point makes a partition's folder show exactly these files. With none, the folder goes.
@@ -43,6 +45,9 @@ func (t *Tree) Point(folder string, files []string) error {
 	}
 	missing := slices.DeleteFunc(slices.Clone(files), func(file string) bool { _, ok := slices.BinarySearch(shown, file); return ok })
 	onlyAdds := len(files)-len(missing) == len(shown)
+	if !onlyAdds || len(missing) > 0 {
+		t.noteChange(live)
+	}
 	switch {
 	case onlyAdds && len(missing) == 0:
 	case onlyAdds && len(missing) == 1 && err == nil:
@@ -56,6 +61,32 @@ func (t *Tree) Point(folder string, files []string) error {
 		// Each removal stops at the first folder that still holds something.
 		for live != t.Root && os.Remove(live) == nil {
 			live = filepath.Dir(live)
+		}
+	}
+	return nil
+}
+
+func (t *Tree) noteChange(folder string) {
+	if t.changed == nil {
+		t.changed = map[string]bool{}
+	}
+	for ; len(folder) >= len(filepath.Dir(t.Root)) && !t.changed[folder]; folder = filepath.Dir(folder) {
+		t.changed[folder] = true
+	}
+}
+
+// Sync makes what Point did durable, so that no done signal outlasts it in a power cut.
+// All the folders together cost about one write of the file system's journal.
+func (t *Tree) Sync() error {
+	for path := range t.changed {
+		folder, err := os.Open(path)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := errors.Join(folder.Sync(), folder.Close()); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -34,6 +34,8 @@ type Header struct {
 	Offsets []table.Offset `json:"offsets,omitempty"`
 	// Through is a wall-clock time: the files have all that Kafka held then.
 	Through int64 `json:"through,omitempty"`
+	// ThroughOf stands for the topics that Through speaks of.
+	ThroughOf uint32 `json:"through_of,omitempty"`
 	// Sequence counts the flushes. Outbox holds their changed rows until the changes topic has them.
 	Sequence uint64       `json:"sequence"`
 	Outbox   []ChangeFile `json:"outbox,omitempty"`

@@ -192,6 +192,9 @@ func (c *Command) fenced(ctx context.Context, fence Fence, script *ddl.Script) (
 // Point implements Catalog.
 func (c *Command) Point(ctx context.Context, t Table, change Change, fence Fence) error {
 	known, wanted := c.tables[t.Name], map[string]string{}
+	if known == nil {
+		return fmt.Errorf("%s has not been declared, so it is not known to be accrue's", t.Name)
+	}
 	for _, folder := range change.Dropped {
 		wanted[folder] = ""
 	}

@@ -53,7 +53,8 @@ func NewWriter(t *table.Table, layout table.Timestamps) *Writer {
 		c := &w.columns[i]
 		c.present = slices.Clone(allPresent)
 		if c.narrow {
-			c.numbers = make([]int64, pageRowsMax)
+			// A row writes the same index of each, so they start on different lines of the cache.
+			c.numbers = make([]int64, pageRowsMax+512)[i*8%512:]
 		} else if c.encoding == asText {
 			w.texts = append(w.texts, c.source)
 		}
