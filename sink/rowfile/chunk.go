@@ -80,11 +80,8 @@ func (e *pageEncoder) finishPage(c *column, firstRow, rows int) (err error) {
 		e.plain = append(e.plain, c.values...)
 		plain = e.plain
 	}
-	stored := plain
-	if c.codec == format.Snappy {
-		e.compressed = slices.Grow(e.compressed[:0], s2.MaxEncodedLen(len(plain)))
-		stored = s2.EncodeSnappy(e.compressed[:cap(e.compressed)], plain)
-	}
+	e.compressed = slices.Grow(e.compressed[:0], s2.MaxEncodedLen(len(plain)))
+	stored := s2.EncodeSnappy(e.compressed[:cap(e.compressed)], plain)
 	e.header.UncompressedBytes, e.header.StoredBytes = int32(len(plain)), int32(len(stored))
 	e.header.CRC, e.header.Data.Rows = int32(crc32.ChecksumIEEE(stored)), int32(rows)
 	e.headerBytes.Reset()
@@ -122,7 +119,7 @@ func (c *column) finishChunk(offset int64, rows int) (format.ColumnChunk, pageIn
 		Type:                  c.schema.Type.V,
 		Encoding:              []format.Encoding{format.Plain, format.RLE},
 		PathInSchema:          []string{c.schema.Name},
-		Codec:                 c.codec,
+		Codec:                 format.Snappy,
 		NumValues:             int64(rows),
 		TotalUncompressedSize: k.uncompressedBytes,
 		TotalCompressedSize:   int64(len(k.pages)),

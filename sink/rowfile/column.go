@@ -27,7 +27,6 @@ type column struct {
 	optional bool
 	width    int // of a decimal, in bytes
 	schema   format.SchemaElement
-	codec    format.CompressionCodec
 	chunk    chunk
 }
 

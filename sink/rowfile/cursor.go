@@ -79,10 +79,7 @@ func cutBytes(plain []byte) (b, rest []byte, ok bool) {
 }
 
 // page says where a page of a required column is.
-type page struct {
-	format.PageLocation
-	compressed bool
-}
+type page = format.PageLocation
 
 func pagesOf(tail *tail, chunk *format.ColumnChunk) ([]page, error) {
 	var index format.OffsetIndex
@@ -94,7 +91,7 @@ func pagesOf(tail *tail, chunk *format.ColumnChunk) ([]page, error) {
 		if at.Offset < 0 || at.CompressedPageSize <= 0 || at.Offset > tail.indexOffset-int64(at.CompressedPageSize) {
 			return nil, damaged("a page lies outside the file")
 		}
-		pages[i] = page{at, chunk.MetaData.Codec == format.Snappy}
+		pages[i] = at
 	}
 	return pages, nil
 }
@@ -115,9 +112,6 @@ func (b *pageBuffer) read(file io.ReaderAt, p page) ([]byte, error) {
 	body := b.stored[in.BytesRead():]
 	if len(body) != int(header.StoredBytes) || crc32.ChecksumIEEE(body) != uint32(header.CRC) {
 		return nil, damaged("the page at byte %d fails its checksum", p.Offset)
-	}
-	if !p.compressed {
-		return body, nil
 	}
 	var err error
 	if b.plain, err = s2.Decode(b.plain[:cap(b.plain)], body); err != nil {

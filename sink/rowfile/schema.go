@@ -54,7 +54,7 @@ func columnsOf(t *table.Table, layout table.Timestamps) (columns []column, key i
 		columns = append(columns, tableColumn(t, i, t.Columns[i].Name, layout))
 	}
 	// The state is dense already, and look-ups and merges read it often.
-	columns = append(columns, column{source: noSource, encoding: asOpaque, codec: format.Uncompressed, schema: format.SchemaElement{
+	columns = append(columns, column{source: noSource, encoding: asOpaque, schema: format.SchemaElement{
 		Name: stateName, FieldID: stateFieldID, Type: thrift.New(format.ByteArray), RepetitionType: thrift.New(format.Required),
 	}})
 	if t.Columns[t.Key].Hidden {
@@ -65,7 +65,7 @@ func columnsOf(t *table.Table, layout table.Timestamps) (columns []column, key i
 }
 
 func tableColumn(t *table.Table, index int, name string, layout table.Timestamps) column {
-	c := column{source: index, codec: format.Snappy, optional: index != t.Key}
+	c := column{source: index, optional: index != t.Key}
 	s := &c.schema
 	s.Name, s.FieldID = name, int32(index+1)
 	s.RepetitionType.Set(format.Required)
@@ -115,10 +115,6 @@ func tableColumn(t *table.Table, index int, name string, layout table.Timestamps
 		}
 	}
 	c.narrow = c.encoding != asText && c.width <= 8
-	if s.Type.V == format.Int96 && t.Columns[index].Kind != table.WrittenAtColumn {
-		// Snappy saves under a third of these bytes, for a fifth of the writer's time. Only written_at repeats itself.
-		c.codec = format.Uncompressed
-	}
 	return c
 }
 
