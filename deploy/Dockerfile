@@ -4,7 +4,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w" -o /accrue ./cmd/accrue
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X main.release=$VERSION" -o /accrue ./cmd/accrue
 
 # Alpine brings the CA certificates, and wget for the health check. Time zones are in the binary.
 FROM alpine:3.23.4

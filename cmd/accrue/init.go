@@ -21,12 +21,20 @@ func initCommand() *cobra.Command {
 		fmt.Fprintf(&list, "\n  %-11s %s", name, examples.Summary(name))
 	}
 	return &cobra.Command{
-		Use:       "init NAME [FOLDER]",
-		Short:     "Write an example table, with sample events, to start from",
-		Long:      "Write an example's accrue.yaml, dimensions and sample events into a folder (default: this one). No file is overwritten.\n" + list.String(),
-		Example:   "  accrue init orders\n  accrue backfill events",
-		Args:      cobra.MaximumNArgs(2),
-		ValidArgs: examples.Names(),
+		Use:     "init NAME [FOLDER]",
+		Short:   "Write an example table, with sample events, to start from",
+		Long:    "Write an example's accrue.yaml, dimensions and sample events into a folder (default: this one). No file is overwritten.\n" + list.String(),
+		Example: "  accrue init orders\n  accrue backfill events",
+		Args:    cobra.MaximumNArgs(2),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveFilterDirs
+			}
+			for _, name := range examples.Names() {
+				names = append(names, cobra.CompletionWithDesc(name, examples.Summary(name)))
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 || !slices.Contains(examples.Names(), args[0]) {
 				return engine.Refuse("name one of the examples:%s", list.String())
