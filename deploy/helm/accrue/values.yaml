@@ -59,8 +59,8 @@ clusterDomain: cluster.local
 
 # A stop flushes first. A kill loses nothing, but leaves more to read again.
 terminationGracePeriodSeconds: 300
-updateStrategy:
-  type: RollingUpdate
+# Empty means one pod at a time.
+updateStrategy: {}
 
 resources:
   requests: {cpu: "1", memory: 1Gi}
