@@ -61,10 +61,8 @@ def test_the_binary_names_its_release_and_needs_no_c_library(binary):
 def test_the_binary_backfills_an_example(binary, tmp_path):
     run([binary, "init", "orders"], cwd=tmp_path)
     rows = json.loads(run([binary, "backfill", "--json", "events"], cwd=tmp_path))["rows"]
-    assert duckdb.sql(f"SELECT count(DISTINCT order_id) FROM '{tmp_path}/warehouse/dt=*/*.parquet'").fetchone() == (
-        rows,
-    )
-    assert rows > 0
+    [(keys,)] = duckdb.sql(f"SELECT count(DISTINCT order_id) FROM '{tmp_path}/warehouse/dt=*/*.parquet'").fetchall()
+    assert keys == rows > 0
 
 
 def test_the_binary_runs_the_demo(binary, tmp_path, monkeypatch):
