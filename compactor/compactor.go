@@ -71,6 +71,14 @@ func (c *Compactor) Head() *manifest.Manifest {
 	return c.head
 }
 
+// NextSequence is above that of every flush that is or may be committed. It is not for calling beside Flush.
+func (c *Compactor) NextSequence() uint64 {
+	if c.unfinished != nil {
+		return c.unfinished.next.Sequence + 1
+	}
+	return c.head.Sequence + 1
+}
+
 // ShownClock is the clock of the last manifest that this process has pointed readers at, or value.NoTime.
 func (c *Compactor) ShownClock() int64 { return c.shownClock.Load() }
 

@@ -22,15 +22,6 @@ func (c *Compactor) locate(m *manifest.Manifest, entry state.Entry) (*manifest.P
 	return nil, nil, c.State.Damaged(errors.New("it names a file that the table does not have"))
 }
 
-// Find gives a row as of the last record read, or nil.
-func (c *Compactor) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
-	stored, err := c.Fetch(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return c.Table.NewTracker().Track(key, stored)
-}
-
 // Fetch gives all that is stored of a row, as of the last record read.
 // A file is read without the lock, so that a slow store holds up neither a flush nor other look-ups.
 func (c *Compactor) Fetch(ctx context.Context, key []byte) (table.Stored, error) {

@@ -37,7 +37,8 @@ type Result struct {
 	Lost, Ignored, Shortened int64
 }
 
-func (r *Result) add(other Result) {
+// Add adds another's counts.
+func (r *Result) Add(other Result) {
 	r.Added += other.Added
 	r.Changed += other.Changed
 	r.Expired += other.Expired

@@ -57,7 +57,7 @@ func (m *merger) run(ctx context.Context, j *job) error {
 	if err := errors.Join(m.join(published, incoming), published.Close(), incoming.Close(), j.entries.Seal(), j.announced.Seal()); err != nil || m.stats.Rows == 0 {
 		return err
 	}
-	j.made = &manifest.Group{Number: j.number, Flush: m.id, Stats: m.stats}
+	j.made = &manifest.Group{Number: j.number, Shard: m.Warehouse.Shard, Flush: m.id, Stats: m.stats}
 	if !m.differs {
 		j.made.File, j.made.Bytes, j.made.CRC32 = j.groups[0].File, j.groups[0].Bytes, j.groups[0].CRC32
 		return nil

@@ -65,7 +65,7 @@ func (f *flush) collect(jobs []*job, moves *routes) {
 		moves.absorb(j.moves)
 		f.entries, f.forgot = append(f.entries, j.entries), f.forgot || j.forgot
 		f.announced = append(f.announced, j.announced)
-		f.result.add(j.result)
+		f.result.Add(j.result)
 	}
 	if p.Groups = groups; len(groups) > 0 {
 		f.next.Partitions[p.ID] = p

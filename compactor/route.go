@@ -90,7 +90,7 @@ func (f *flush) route(ctx context.Context) (*routes, error) {
 	all := f.newRoutes()
 	for _, part := range parts {
 		all.absorb(part)
-		f.result.add(part.result)
+		f.result.Add(part.result)
 	}
 	return all, nil
 }

@@ -3,14 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
-	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/consumer"
-	"github.com/accrue-stream/accrue/consumer/format"
-	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
-	"github.com/accrue-stream/accrue/table/definition"
 	"github.com/accrue-stream/accrue/table/value"
 )
 
@@ -33,42 +30,155 @@ type Progress struct {
 // Summary says how a backfill went.
 type Summary struct {
 	Counts table.Counts
-	compactor.Result
-	// Rows, Pending and Archived are the table's, afterwards.
-	Rows, Pending, Archived int64
-	Clock                   int64
+	Outcome
 	// FirstRejects holds a few, without their records.
 	FirstRejects []table.Reject
-	// Held says that a replacement was worked out and not made.
-	Held bool
 }
 
 const firstRejectsMax = 5
 
-// input is a backfill's records, checked as far as can be without the table being claimed.
-type input struct {
-	read  func(ctx context.Context, w *writer, apply consumer.Apply, progress func(Progress)) error
-	close func()
-}
-
 // Backfill reads the input, and only then claims the table and publishes all of it.
 func (t *Table) Backfill(ctx context.Context, request Backfill, progress func(Progress)) (summary Summary, err error) {
-	if err := t.checkNow(request.Now, t.warehouse.Head().Clock); err != nil {
+	if err := t.checkNow(request.Now, t.Whole.Head().Clock); err != nil {
 		return summary, err
 	}
-	in, err := openInput(ctx, t.Definition, t.options, request)
+	in, err := t.openInput(ctx, request)
 	if err != nil {
 		return summary, err
 	}
 	defer in.close()
-	w, err := t.newWriter(ctx)
+	err = t.withShards(ctx, func(shards []*Shard) (err error) {
+		if summary, err = t.backfill(ctx, request, in, loadsOf(shards), progress); err == nil && !summary.Held {
+			for _, s := range shards {
+				s.sendLastChanges(ctx)
+			}
+		}
+		return err
+	})
+	return summary, err
+}
+
+// withShards opens every shard in this process, without claiming any.
+func (t *Table) withShards(ctx context.Context, work func([]*Shard) error) (err error) {
+	host, err := t.NewHost(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, host.Close()) }()
+	shards := make([]*Shard, len(t.Whole.Shards))
+	host.Share(len(shards))
+	for i := range shards {
+		if shards[i], err = host.open(ctx, i); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, shards[i].Close()) }()
+	}
+	return work(shards)
+}
+
+func loadsOf(shards []*Shard) []Load {
+	loads := make([]Load, len(shards))
+	for i, s := range shards {
+		loads[i] = s.NewLoad()
+	}
+	return loads
+}
+
+// BackfillInto is Backfill for shards that are being written already. It closes the loads, of which there is one for each.
+func (t *Table) BackfillInto(ctx context.Context, request Backfill, loads []Load, progress func(Progress)) (Summary, error) {
+	in, err := t.openInput(ctx, request)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer in.close()
+	return t.backfill(ctx, request, in, loads, progress)
+}
+
+func (t *Table) backfill(ctx context.Context, request Backfill, in input, loads []Load, progress func(Progress)) (summary Summary, err error) {
+	for _, l := range loads {
+		defer l.Close()
+	}
+	order := Order{Now: request.Now, Retry: request.Rejects, Replace: request.Replace}
+	begun, err := begin(ctx, loads, order)
+	if err == nil {
+		err = t.checkNow(request.Now, begun.Clock)
+	}
 	if err != nil {
 		return summary, err
 	}
-	if summary, err = w.backfill(ctx, request, in, progress); err == nil && !summary.Held {
-		w.sendLastChanges(ctx)
+	read, apply := &tally{summary: &summary}, t.spread(loads)
+	err = in.read(ctx, begun, func(batch *table.Batch) error { t.stampRejects(batch); read.add(batch); return apply(batch) }, progress)
+	if err != nil {
+		return summary, err
 	}
-	return summary, errors.Join(err, w.close())
+	progress(Progress{Publishing: true})
+	order.Present, order.Newest = t.options.Now().UnixMicro(), read.newest
+	if r := request.Replace; r != nil {
+		order.Preview = true
+		if summary.Outcome, err = finish(ctx, loads, order); err != nil {
+			return summary, err
+		}
+		if summary.Held = r.DryRun || r.loses(summary.Result) || uint64(summary.Counts.Rejected) > r.RejectsMax; summary.Held {
+			return summary, nil
+		}
+		order.Preview = false
+	}
+	summary.Outcome, err = finish(ctx, loads, order)
+	return summary, err
+}
+
+// begin starts with the first shard alone, so that two backfills cannot each hold a shard that the other waits for.
+func begin(ctx context.Context, loads []Load, order Order) (Begun, error) {
+	all, err := loads[0].Begin(ctx, order)
+	if err != nil {
+		return all, err
+	}
+	rest, err := each(loads[1:], func(l Load) (Begun, error) { return l.Begin(ctx, order) })
+	for _, begun := range rest {
+		// Only following can settle where a shard starts that has yet to do so, beside others that have.
+		all.Following = all.Following || (len(all.Offsets) == 0) != (len(begun.Offsets) == 0)
+		all.Clock, all.Run = max(all.Clock, begun.Clock), max(all.Run, begun.Run)
+		all.Offsets = table.LeastOffsets([][]table.Offset{all.Offsets, begun.Offsets})
+	}
+	return all, err
+}
+
+// finish ends with the first shard alone, which lets go of retried rejects only once the others have their rows.
+func finish(ctx context.Context, loads []Load, order Order) (Outcome, error) {
+	rest, err := each(loads[1:], func(l Load) (Outcome, error) { return l.Finish(ctx, order) })
+	var all Outcome
+	if err == nil {
+		all, err = loads[0].Finish(ctx, order)
+	}
+	for _, outcome := range rest {
+		all.add(outcome)
+	}
+	if len(loads) > 1 && !order.Preview && (err != nil || all.Held) {
+		all.Held, err = false, errors.Join(err, errors.New("some shards may have published their part, and others not; run the command again"))
+	}
+	return all, err
+}
+
+// each waits for every call, and gives the first of their errors.
+func each[T any](loads []Load, call func(Load) (T, error)) ([]T, error) {
+	results, errs := make([]T, len(loads)), make([]error, len(loads))
+	var calls sync.WaitGroup
+	for i, l := range loads {
+		calls.Go(func() { results[i], errs[i] = call(l) })
+	}
+	calls.Wait()
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return results, errs[i]
+	}
+	return results, nil
+}
+
+// spread gives each shard its part of a batch.
+func (t *Table) spread(loads []Load) consumer.Apply {
+	if len(loads) == 1 {
+		return loads[0].Apply
+	}
+	return t.Table.Spread(func(shard int, part *table.Batch) error { return loads[shard].Apply(part) })
 }
 
 func (t *Table) checkNow(now, clock int64) error {
@@ -83,135 +193,6 @@ func (t *Table) checkNow(now, clock int64) error {
 		return Refuse("--now %s is in the future; give an earlier time or leave it out", show(now))
 	}
 	return nil
-}
-
-func openInput(ctx context.Context, d *definition.Definition, options Options, request Backfill) (input, error) {
-	if len(request.Files) == 0 && !request.Rejects {
-		return openReplay(ctx, d, options, request)
-	}
-	plan, err := format.NewPlan(d.Table, d.Settings.Registry)
-	if err != nil {
-		return input{}, Refusal{err}
-	}
-	if request.Rejects {
-		return input{close: func() {}, read: func(ctx context.Context, w *writer, apply consumer.Apply, _ func(Progress)) error {
-			return w.retryRejects(ctx, d.Table, plan, apply)
-		}}, nil
-	}
-	files, err := consumer.ListFiles(d.Table, request.Files)
-	if err != nil {
-		return input{}, err
-	}
-	if files.Len() == 0 {
-		options.Log.Warn("the paths hold no files; names that start with _ or . are passed over")
-	}
-	return input{close: func() {}, read: func(ctx context.Context, w *writer, apply consumer.Apply, progress func(Progress)) error {
-		// Epochs rise, so the files of a later run outrank these.
-		const filesPerEpochBits = 24
-		first, read := w.warehouse.EpochToCome()<<filesPerEpochBits+w.filesRead, Progress{Total: files.Bytes()}
-		if w.filesRead += uint64(files.Len()); w.filesRead > 1<<filesPerEpochBits {
-			return Refuse("one process reads at most %d files; load them in parts, with a restart between", 1<<filesPerEpochBits)
-		}
-		return files.Read(ctx, plan, first, apply, func(bytes int64) { read.Done += bytes; progress(read) })
-	}}, nil
-}
-
-func openReplay(ctx context.Context, d *definition.Definition, options Options, request Backfill) (input, error) {
-	kafka, err := newKafka(d, options)
-	if err != nil {
-		return input{}, err
-	}
-	if _, err := kafka.Check(ctx); err != nil {
-		kafka.Close()
-		return input{}, err
-	}
-	return input{close: kafka.Close, read: func(ctx context.Context, w *writer, apply consumer.Apply, progress func(Progress)) error {
-		saved := w.savedOffsets()
-		return kafka.Replay(ctx, request.Replay, saved, len(saved) == 0, func(batch *table.Batch) error {
-			// A replacement leaves records out, so it does not count as having read them.
-			if w.following || request.Replace != nil {
-				batch.Offsets = batch.Offsets[:0]
-			}
-			return apply(batch)
-		}, func(done, total int64) { progress(Progress{Done: done, Total: total}) })
-	}}, nil
-}
-
-func (w *writer) backfill(ctx context.Context, request Backfill, in input, progress func(Progress)) (summary Summary, err error) {
-	w.backfilling.Lock()
-	defer w.backfilling.Unlock()
-	if request.Rejects {
-		// The rejects that are read must be the ones that are replaced.
-		w.flushing.Lock()
-		defer w.flushing.Unlock()
-	}
-	scratch := w.state.NewScratch()
-	defer scratch.Close()
-	read := &loaded{tally: tally{summary: &summary}}
-	err = in.read(ctx, w, func(batch *table.Batch) error { read.add(batch); return w.apply(scratch.Changes, batch) }, progress)
-	if err != nil {
-		return summary, err
-	}
-	progress(Progress{Publishing: true})
-	if read.cut, err = scratch.Finish(); err != nil {
-		return summary, err
-	}
-	if !request.Rejects {
-		w.flushing.Lock()
-		defer w.flushing.Unlock()
-	}
-	if request.Replace != nil {
-		summary.Result, summary.Held, err = w.replace(ctx, request, read)
-	} else {
-		summary.Result, err = w.publish(ctx, request, read)
-	}
-	if w.compactor == nil {
-		return summary, err
-	}
-	head := w.compactor.Head()
-	totals := head.Totals()
-	summary.Rows, summary.Pending, summary.Archived, summary.Clock = totals.Rows, totals.Pending, totals.Archived, head.Clock
-	return summary, explainNotShown(err)
-}
-
-// loaded is an input that has been read.
-type loaded struct {
-	tally
-	cut *state.Cut
-}
-
-func (w *writer) savedOffsets() []table.Offset {
-	if w.compactor == nil {
-		return w.warehouse.Head().Offsets
-	}
-	return w.state.Live.Progress().Offsets
-}
-
-func (w *writer) publish(ctx context.Context, request Backfill, in *loaded) (compactor.Result, error) {
-	err := w.takeOver(ctx)
-	if err == nil && w.following && !request.Rejects {
-		err = w.flushWaiting(ctx) // so that the summary counts the backfill's rows, and not Kafka's
-	}
-	if err != nil {
-		return compactor.Result{}, err
-	}
-	return w.flush(ctx, w.flushRequest(request, in))
-}
-
-// flushRequest chooses the clock. With Kafka, whose events are still to come, that is not the present; nor does a retry move it.
-func (w *writer) flushRequest(request Backfill, in *loaded) compactor.Request {
-	flush, now := compactor.Request{Input: in.cut, Clock: request.Now, RetriedRejects: request.Rejects}, w.options.Now().UnixMicro()
-	switch {
-	case request.Now != value.NoTime:
-	case w.Settings.Kafka == nil && !request.Rejects:
-		flush.Clock = now
-	case max(w.compactor.Head().Clock, w.state.Live.Clock(), in.cut.Clock) == value.NoTime:
-		flush.Clock = min(in.newest, now)
-	}
-	if w.Settings.Kafka == nil && !request.Rejects {
-		flush.Through = flush.Clock
-	}
-	return flush
 }
 
 // tally adds up batches from several workers.

@@ -19,9 +19,9 @@ func (t *Table) checkCatalog(ctx context.Context) error {
 }
 
 // unlessNotShown lets work go on when only showing it to readers failed, as every flush tries that again.
-func (w *writer) unlessNotShown(err error) error {
+func (s *Shard) unlessNotShown(err error) error {
 	if errors.As(err, new(sink.NotShownError)) {
-		w.log.Warn("readers may see an earlier state until the next flush; nothing is lost", "cause", err)
+		s.log.Warn("readers may see an earlier state until the next flush; nothing is lost", "cause", err)
 		return nil
 	}
 	return err

@@ -43,45 +43,45 @@ func (p changeProducer) Receive(ctx context.Context, sequence uint64, key []byte
 
 func (p changeProducer) Confirm(ctx context.Context) error { return p.Flush(ctx) }
 
-func (w *writer) sendChanges(ctx context.Context) error {
-	if w.Settings.ChangesTopic == "" || w.compactor.UnsentChanges() == 0 {
+func (s *Shard) sendChanges(ctx context.Context) error {
+	if s.Settings.ChangesTopic == "" || s.compactor.UnsentChanges() == 0 {
 		return nil
 	}
-	producer, err := kafka.NewProducer(w.Settings.Kafka)
+	producer, err := kafka.NewProducer(s.Settings.Kafka)
 	if err != nil {
 		return err
 	}
 	defer producer.Close()
-	return w.compactor.SendChanges(ctx, changeProducer{producer, w.Definition.Table, w.Settings.ChangesTopic, w.options.Now()})
+	return s.compactor.SendChanges(ctx, changeProducer{producer, s.Definition.Table, s.Settings.ChangesTopic, s.options.Now()})
 }
 
 // keepSendingChanges sends after each flush. A failure holds up nothing else.
-func (w *writer) keepSendingChanges(ctx context.Context) {
+func (s *Shard) keepSendingChanges(ctx context.Context) {
 	for {
 		var retry <-chan time.Time
-		if err := w.sendChanges(ctx); err != nil && ctx.Err() == nil {
-			w.log.Error("cannot write to the changes topic; the changes are kept, and will be sent", "topic", w.Settings.ChangesTopic, "cause", err)
+		if err := s.sendChanges(ctx); err != nil && ctx.Err() == nil {
+			s.log.Error("cannot write to the changes topic; the changes are kept, and will be sent", "topic", s.Settings.ChangesTopic, "cause", err)
 			retry = time.After(retryAfterMax)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.flushed:
+		case <-s.flushed:
 		case <-retry:
 		}
 	}
 }
 
 // sendLastChanges also stores that they were sent, which spares the topic from getting them again at the next start.
-func (w *writer) sendLastChanges(ctx context.Context) {
-	if len(w.compactor.Head().Outbox) == 0 {
+func (s *Shard) sendLastChanges(ctx context.Context) {
+	if len(s.compactor.Head().Outbox) == 0 {
 		return
 	}
-	err := w.sendChanges(ctx)
+	err := s.sendChanges(ctx)
 	if err == nil {
-		_, err = w.flush(ctx, compactor.Request{})
+		_, err = s.flush(ctx, compactor.Request{})
 	}
 	if err != nil {
-		w.log.Warn("some changes may not have reached the changes topic; they are kept, and the next start sends them", "cause", err)
+		s.log.Warn("some changes may not have reached the changes topic; they are kept, and the next start sends them", "cause", err)
 	}
 }

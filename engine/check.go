@@ -30,8 +30,12 @@ var errEnough = errors.New("the sample is large enough")
 // Check tries the folders, the dimensions and Kafka, and reads a sample of about perTopic records from each topic or input.
 // The report holds what was found before any error.
 func (t *Table) Check(ctx context.Context, inputs []consumer.Input, perTopic int) (Report, error) {
-	head := t.warehouse.Head()
-	report := Report{Exists: head.TableID != "", Rows: head.Totals().Rows, Recomputes: t.change.Recompute}
+	head, first := t.Whole.Head(), part{Table: t}
+	err := first.fit(t.warehouse.Head())
+	report := Report{Exists: head.TableID != "", Rows: head.Totals().Rows, Recomputes: first.change.Recompute}
+	if err != nil {
+		return report, err
+	}
 	if err := t.checkFolders(ctx); err != nil {
 		return report, err
 	}
@@ -98,7 +102,7 @@ func (s *sample) apply(batch *table.Batch) error {
 }
 
 func (t *Table) sampleKafka(ctx context.Context, s *sample, perTopic int) ([]consumer.TopicInfo, error) {
-	kafka, err := newKafka(t.Definition, t.options)
+	kafka, err := t.NewKafka()
 	if err != nil {
 		return nil, err
 	}

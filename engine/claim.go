@@ -6,85 +6,90 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/sink/manifest"
 )
 
-// claim makes a writer that is ready to consume.
-func (t *Table) claim(ctx context.Context) (*writer, error) {
-	w, err := t.newWriter(ctx)
+// Claim takes a shard from any earlier writer, and gives it ready to consume from a feed.
+func (h *Host) Claim(ctx context.Context, number int, feed Feed) (*Shard, error) {
+	s, err := h.open(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	if err = w.takeOver(ctx); err == nil && w.change.Any {
+	if err = s.takeOver(ctx); err == nil && s.change.Any {
 		// The new shape is stored before any record is read with it, so the state never holds what the manifest cannot explain.
-		w.log.Info("the definition has changed; bringing the table up to date")
-		_, err = w.flush(ctx, compactor.Request{})
+		s.log.Info("the definition has changed; bringing the table up to date")
+		_, err = s.flush(ctx, compactor.Request{})
 	}
-	if err = w.unlessNotShown(err); err != nil {
-		return nil, errors.Join(err, w.close())
+	if err = s.unlessNotShown(err); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	return w, nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s.feed, h.shards[number] = feed, s
+	return s, nil
 }
 
-// takeOver takes the table from any earlier writer, unless this one has it already, and finishes what that one left.
+// takeOver takes the shard from any earlier writer, unless this one has it already, and finishes what that one left.
 // A changed definition is stored by the next flush.
-func (w *writer) takeOver(ctx context.Context) error {
-	if w.warehouse.Epoch() > 0 {
+func (s *Shard) takeOver(ctx context.Context) error {
+	if s.warehouse.Epoch() > 0 {
 		return nil
 	}
-	known := w.warehouse.Head().Shape
-	own, err := json.Marshal(w.Shape)
+	known := s.warehouse.Head().Shape
+	own, err := json.Marshal(s.Shape)
 	if err != nil {
 		return err
 	}
-	err = w.warehouse.Claim(ctx, func(head *manifest.Manifest) error {
+	err = s.warehouse.Claim(ctx, func(head *manifest.Manifest) error {
 		if !bytes.Equal(head.Shape, known) && !bytes.Equal(head.Shape, own) {
 			return errors.New("another process has changed the table's definition since this one started; try again")
 		}
-		return w.adopt(ctx, head)
+		return s.fit(head)
 	})
-	if err == nil && w.isNew {
-		err = w.commitFirst(ctx, own)
+	if err == nil && s.isNew {
+		err = s.commitFirst(ctx, own)
 	}
 	if err == nil {
-		err = w.recoverState(ctx)
+		err = s.recoverState(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return w.unlessNotShown(w.compactor.Show(ctx))
+	return s.unlessNotShown(s.compactor.Show(ctx))
 }
 
-// commitFirst gives the table a flush id that no state has seen, so that any old state folder is emptied.
-func (w *writer) commitFirst(ctx context.Context, shape []byte) error {
-	first := w.warehouse.Head().Next()
+// commitFirst gives the shard a flush id that no state has seen, so that any old state folder is emptied.
+func (s *Shard) commitFirst(ctx context.Context, shape []byte) (err error) {
+	first := s.warehouse.Head().Next()
 	first.Shape, first.Flush, first.PriorFlush = shape, rand.Text(), ""
 	if first.TableID == "" {
-		first.TableID = strings.ToLower(rand.Text())
+		if first.TableID, err = s.warehouse.NewTableID(ctx); err != nil {
+			return err
+		}
 	}
-	return w.warehouse.Commit(ctx, first)
+	return s.warehouse.Commit(ctx, first)
 }
 
 // recoverState makes the state reflect the head. It writes nothing to the warehouse.
-func (w *writer) recoverState(ctx context.Context) error {
-	shape, err := json.Marshal(w.Shape)
+func (s *Shard) recoverState(ctx context.Context) error {
+	shape, err := json.Marshal(s.Shape)
 	if err != nil {
 		return err
 	}
-	w.compactor = compactor.New(compactor.Config{
-		Table: w.Definition.Table, Shape: shape, Previous: w.previous, Warehouse: w.warehouse, State: w.state,
-		Dimensions: w.dimensions.Current, KeepRejects: w.Settings.KeepRejects, Announce: w.Settings.ChangesTopic != "",
-		Log: w.log, Now: w.options.Now, GroupRowsMax: w.options.GroupRowsMax,
+	s.compactor = compactor.New(compactor.Config{
+		Table: s.Definition.Table, Shape: shape, Previous: s.previous, Warehouse: s.warehouse, State: s.state,
+		Dimensions: s.host.dimensions.Current, KeepRejects: s.Settings.KeepRejects, Announce: s.Settings.ChangesTopic != "",
+		Log: s.log, Now: s.options.Now, GroupRowsMax: s.options.GroupRowsMax,
 	})
-	w.reports = w.newReports(w.compactor.Head, w.state.ScratchDir())
-	started := time.Now()
-	rebuilt, err := w.compactor.Recover(ctx)
-	if rebuilt && err == nil {
-		w.log.Info("rebuilt the state from the published files", "took", time.Since(started).Round(time.Millisecond))
-	}
-	return err
+	return s.host.inTurn(ctx, func() error {
+		started := time.Now()
+		rebuilt, err := s.compactor.Recover(ctx)
+		if rebuilt && err == nil {
+			s.log.Info("rebuilt the state from the published files", "took", time.Since(started).Round(time.Millisecond))
+		}
+		return err
+	})
 }

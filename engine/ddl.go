@@ -25,21 +25,24 @@ func (t *Table) DDL(options ddl.Options) (*ddl.Script, error) {
 
 func (t *Table) published(area table.Area) ddl.Published {
 	published := ddl.Published{
-		Table: t.Table, Name: t.Table.Name, Layout: t.Settings.Sink.Timestamps, IsNew: t.warehouse.Head().TableID == "",
-		Location: t.warehouse.TableLocation(area), FileList: t.warehouse.FileList(area),
+		Table: t.Table, Name: t.Table.Name, Layout: t.Settings.Sink.Timestamps, IsNew: t.Whole.Head().TableID == "",
+		Location: t.warehouse.TableLocation(area),
 	}
 	if area == table.Archived {
 		published.Name = t.Table.Retention.ArchiveTable
 	}
 	if t.Settings.Sink.HasCatalog() {
 		published.Pointing = ddl.Catalog
-	} else if published.FileList != "" {
+	} else if t.warehouse.FileList(area) != "" {
 		published.Pointing = ddl.Versions
+		for _, shard := range t.Whole.Shards {
+			published.FileLists = append(published.FileLists, shard.FileList(area))
+		}
 	} else {
 		_, err := os.Stat(published.Location)
 		published.LacksFolder = errors.Is(err, fs.ErrNotExist)
 	}
-	for _, p := range t.warehouse.Head().Sorted() {
+	for _, p := range t.Whole.Head().Sorted() {
 		if p.Area == area {
 			published.Partitions = append(published.Partitions, ddl.Partition{Values: table.PartitionValues(p.Folder), Location: t.warehouse.PartitionLocation(p)})
 		}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,8 +11,8 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// gauges reads a writer at each scrape.
-type gauges struct{ *writer }
+// gauges reads a host's shards at each scrape.
+type gauges struct{ *Host }
 
 // periodsWatched is how many past periods have gauges of their own.
 const periodsWatched = 14
@@ -33,15 +32,21 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		if instant != value.NoTime {
 			since = time.UnixMicro(instant)
 		}
-		gauge(name, help, g.options.Now().Sub(since).Seconds(), nil)
+		gauge(name, help, g.table.options.Now().Sub(since).Seconds(), nil)
 	}
-	progress, head := g.state.Live.Progress(), g.compactor.Head()
-	for _, o := range progress.Offsets {
-		gauge("accrue_consumer_lag_records", "Offsets that a partition holds and that have not been read.", float64(max(0, o.End-o.Next)),
-			prometheus.Labels{"topic": o.Topic, "partition": strconv.Itoa(int(o.Partition))})
+	now := g.read()
+	gauge("accrue_shards_owned", "Shards that this process writes.", float64(len(now.heads)), nil)
+	gauge("accrue_shards", "The shards setting.", float64(g.table.Table.Shards), nil)
+	if len(now.heads) == 0 {
+		return
 	}
-	age("accrue_consumer_clock_delay_seconds", "How far the clock is behind the wall clock.", progress.Clock)
-	age("accrue_table_freshness_seconds", "How far the clock that readers see is behind the wall clock.", g.compactor.ShownClock())
+	for at, lag := range now.lags {
+		gauge("accrue_consumer_lag_records", "Offsets that a partition holds and that have not been read.", float64(lag),
+			prometheus.Labels{"topic": at.Topic, "partition": strconv.Itoa(int(at.Partition))})
+	}
+	age("accrue_consumer_clock_delay_seconds", "How far the clock is behind the wall clock.", now.clock)
+	age("accrue_table_freshness_seconds", "How far the clock that readers see is behind the wall clock.", now.shownClock)
+	head := manifest.Join(now.heads)
 	totals := head.Totals()
 	for _, m := range []struct {
 		name, help string
@@ -54,19 +59,44 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		{"accrue_table_kept_rejects", "Rejected records that are kept.", totals.Rejects},
 		{"accrue_state_open_rows", "Unfinished rows, which the state holds whole.", totals.Open},
 		{"accrue_state_aged_out_rows", "Finished rows, of which the state holds only the place.", totals.Rows + totals.Pending + totals.Archived - totals.Open},
-		{"accrue_state_size_bytes", "Room that the state folder takes.", int64(g.state.DiskBytes())},
-		{"accrue_changes_unsent_rows", "Changed rows that wait to be sent to the changes topic.", g.compactor.UnsentChanges()},
+		{"accrue_state_size_bytes", "Room that the state folder takes.", now.diskBytes},
+		{"accrue_changes_unsent_rows", "Changed rows that wait to be sent to the changes topic.", now.unsent},
 	} {
 		gauge(m.name, m.help, float64(m.v), nil)
 	}
-	gauge("accrue_flush_every_seconds", "The sink.flush_every setting.", g.Settings.Sink.FlushEvery.Seconds(), nil)
+	gauge("accrue_flush_every_seconds", "The sink.flush_every setting.", g.table.Settings.Sink.FlushEvery.Seconds(), nil)
 	g.collectPeriods(head, gauge)
+}
+
+// reading is the sum of some shards' amounts, and the worst of their delays.
+type reading struct {
+	heads             []*manifest.Manifest
+	lags              map[table.Log]int64
+	clock, shownClock int64
+	diskBytes, unsent int64
+}
+
+func (g gauges) read() reading {
+	r := reading{lags: map[table.Log]int64{}, clock: table.Never, shownClock: table.Never}
+	for _, s := range g.claimed() {
+		_ = s.whileOpen(func() error { // one that has just closed is left out
+			progress := s.Progress()
+			for _, o := range progress.Offsets {
+				at := table.Log{Topic: o.Topic, Partition: o.Partition}
+				r.lags[at] = max(r.lags[at], o.End-o.Next)
+			}
+			r.heads, r.clock, r.shownClock = append(r.heads, s.compactor.Head()), min(r.clock, progress.Clock), min(r.shownClock, s.compactor.ShownClock())
+			r.diskBytes, r.unsent = r.diskBytes+int64(s.state.DiskBytes()), r.unsent+s.compactor.UnsentChanges()
+			return nil
+		})
+	}
+	return r
 }
 
 // collectPeriods labels each period by its age, 1 being the last that has ended, so that a series keeps its meaning from day to day.
 func (g gauges) collectPeriods(head *manifest.Manifest, gauge emit) {
-	t := g.Definition.Table
-	level := slices.IndexFunc(t.Partitions, func(p table.Partition) bool { return p.Grain != "" })
+	t := g.table.Table
+	level := t.TimePartition()
 	if level < 0 || head.Clock == value.NoTime {
 		return
 	}

@@ -91,16 +91,21 @@ func (r Running) call(ctx context.Context, c call, progress func(Progress)) (rep
 	return reply{}, fmt.Errorf("the running process ended before it answered (%w); it is safe to try again", err)
 }
 
-// serveControl never stops the table: without the socket, only handing work over is lost.
-func (r *Runner) serveControl(ctx context.Context, w *writer) error {
-	answer := func(running context.Context, conn net.Conn) { r.answer(running, w, conn) }
-	if err := control.Serve(ctx, w.Settings.StateDir, answer); err != nil {
-		w.log.Warn("commands cannot reach this process; `get` reads the files, and `backfill` needs it stopped", "cause", err)
-	}
-	return nil
+// Controlled is a running process, as commands reach it. One that writes the whole table also has NewLoad.
+type Controlled interface {
+	Fetch(ctx context.Context, key []byte) (table.Stored, error)
+	Status(ctx context.Context, withPartitions bool) (*table.Status, error)
 }
 
-func (r *Runner) answer(running context.Context, w *writer, conn net.Conn) {
+// ServeControl answers commands until ctx ends. It never stops the table: without the socket, only handing work over is lost.
+func (t *Table) ServeControl(ctx context.Context, process Controlled) {
+	answer := func(running context.Context, conn net.Conn) { t.answer(running, process, conn) }
+	if err := control.Serve(ctx, t.Settings.StateDir, answer); err != nil {
+		t.options.Log.Warn("commands cannot reach this process; `get` reads the files, and `backfill` needs it stopped", "cause", err)
+	}
+}
+
+func (t *Table) answer(running context.Context, process Controlled, conn net.Conn) {
 	const patience = 10 * time.Second
 	var c call
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
@@ -120,7 +125,7 @@ func (r *Runner) answer(running context.Context, w *writer, conn net.Conn) {
 			cancel()
 		}
 	}
-	last, err := r.do(ctx, w, c, send)
+	last, err := t.do(ctx, process, c, send)
 	if last.Done = true; err != nil {
 		if running.Err() != nil {
 			err = fmt.Errorf("the running process is stopping (%w); it is safe to try again", err)
@@ -130,33 +135,30 @@ func (r *Runner) answer(running context.Context, w *writer, conn net.Conn) {
 	send(last)
 }
 
-func (r *Runner) do(ctx context.Context, w *writer, c call, send func(reply)) (last reply, err error) {
+func (t *Table) do(ctx context.Context, process Controlled, c call, send func(reply)) (last reply, err error) {
 	// The caller's definition is used for reading, so that a retry sees sources that were mended since this process started.
 	d, err := c.Source.parse(func(name string) (string, bool) { text, ok := c.Source.Variables[name]; return text, ok })
 	if err != nil {
 		return last, err
 	}
-	change, err := d.Adopt(w.Shape)
-	if err != nil || change.Any && c.Backfill != nil || d.Settings.Sink.Location != w.Settings.Sink.Location {
-		return last, Refuse("`accrue run` is using the state folder %s with another definition of the table; restart it first", w.Settings.StateDir)
-	}
-	if c.Status {
-		return reply{Status: r.statusOf(w, true)}, nil
-	}
-	if c.Backfill == nil {
-		last.Timeline, err = w.compactor.Find(ctx, c.Key)
+	change, err := d.Adopt(t.Shape)
+	loader, loads := process.(interface{ NewLoad() Load })
+	switch {
+	case err != nil, d.Settings.Sink.Location != t.Settings.Sink.Location, c.Backfill != nil && (change.Any || !loads):
+		return last, Refuse("`accrue run` is using the state folder %s with another definition of the table; restart it first", t.Settings.StateDir)
+	case c.Status:
+		last.Status, err = process.Status(ctx, true)
+		return last, err
+	case c.Backfill == nil:
+		stored, err := process.Fetch(ctx, c.Key)
+		if err == nil {
+			last.Timeline, err = t.Table.NewTracker().Track(c.Key, stored)
+		}
 		return last, err
 	}
-	if err := w.checkNow(c.Backfill.Now, w.compactor.Head().Clock); err != nil {
-		return last, err
-	}
-	in, err := openInput(ctx, d, w.options, *c.Backfill)
-	if err != nil {
-		return last, err
-	}
-	defer in.close()
-	sometimes := rate.Sometimes{Interval: 100 * time.Millisecond}
-	last.Summary, err = w.backfill(ctx, *c.Backfill, in, func(p Progress) {
+	callers, sometimes := *t, rate.Sometimes{Interval: 100 * time.Millisecond}
+	callers.Definition = d
+	last.Summary, err = callers.BackfillInto(ctx, *c.Backfill, []Load{loader.NewLoad()}, func(p Progress) {
 		if p.Publishing {
 			send(reply{Progress: p})
 		} else {

@@ -20,7 +20,7 @@ func openAt(t *testing.T, location string) (*Table, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	d, _, err := Load(path)
+	d, _, err := ReadDefinition(path)
 	if err != nil {
 		t.Fatal(err)
 	}

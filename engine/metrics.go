@@ -61,7 +61,8 @@ func (m *metrics) flushed(took time.Duration, result compactor.Result, err error
 	m.lastFlush.SetToCurrentTime()
 }
 
-func (w *writer) collectors() []prometheus.Collector {
-	m := w.metrics
-	return []prometheus.Collector{m.records, m.flushSeconds, m.flushFailures, m.expired, m.lastFlush, gauges{w}}
+// Collectors give the process's metrics, which cover the shards that it has at each scrape.
+func (h *Host) Collectors() []prometheus.Collector {
+	m := h.metrics
+	return []prometheus.Collector{m.records, m.flushSeconds, m.flushFailures, m.expired, m.lastFlush, gauges{h}}
 }

@@ -39,7 +39,7 @@ func TestAnyHistoryGivesTheModelsTable(t *testing.T) {
 				flush()
 			case step < 5:
 				request, events := w.newFile()
-				w.must(w.backfill(running, request))
+				w.must(running.backfill(w.Context(), request))
 				w.filed = append(w.filed, events...)
 				w.checkPublished()
 			case step < 7:

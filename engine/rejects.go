@@ -7,18 +7,23 @@ import (
 
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/consumer/format"
+	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/table"
 )
 
 // Rejects calls each with the published rejects, oldest first. One that a replay stored again comes once.
 func (t *Table) Rejects(ctx context.Context, each func(*table.Reject) error) error {
+	return t.readRejects(ctx, t.Whole.Head().Rejects, each)
+}
+
+func (t *Table) readRejects(ctx context.Context, files []manifest.RejectFile, each func(*table.Reject) error) error {
 	type identity struct {
 		topic, file, record string
 		offset, part        uint64
 	}
 	seeds, seen := [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]bool{}
 	oldest := t.options.Now().Add(-t.Settings.KeepRejects)
-	return t.warehouse.ReadRejects(ctx, t.warehouse.Head().Rejects, func(r *table.Reject) error {
+	return t.warehouse.ReadRejects(ctx, files, func(r *table.Reject) error {
 		id := identity{r.Topic, r.File, string(r.Record), r.Position.Offset, r.Position.Part}
 		hash := [2]uint64{maphash.Comparable(seeds[0], id), maphash.Comparable(seeds[1], id)}
 		if r.At.Before(oldest) || seen[hash] {
@@ -30,19 +35,13 @@ func (t *Table) Rejects(ctx context.Context, each func(*table.Reject) error) err
 }
 
 // retryRejects reads the rejects again with the sources of a definition that may have been mended.
-func (w *writer) retryRejects(ctx context.Context, mended *table.Table, plan *format.Plan, apply consumer.Apply) error {
-	if err := w.takeOver(ctx); err != nil {
-		return err
-	}
-	if err := w.flushWaiting(ctx); err != nil {
-		return err
-	}
+func (t *Table) retryRejects(ctx context.Context, files []manifest.RejectFile, plan *format.Plan, apply consumer.Apply) error {
 	const batchRecords = 256
 	var batch table.Batch
 	decoders := map[string]*format.Decoder{}
-	err := w.Rejects(ctx, func(reject *table.Reject) error {
+	err := t.readRejects(ctx, files, func(reject *table.Reject) error {
 		known := len(batch.Rejects)
-		if !slices.ContainsFunc(mended.Topics, func(topic table.Topic) bool { return topic.Name == reject.Topic }) {
+		if !slices.ContainsFunc(t.Table.Topics, func(topic table.Topic) bool { return topic.Name == reject.Topic }) {
 			batch.Rejects = append(batch.Rejects, *reject)
 			batch.Counts.Rejected++
 		} else {

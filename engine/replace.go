@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/accrue-stream/accrue/compactor"
@@ -22,7 +20,7 @@ type Replace struct {
 
 // ParseReplace reads FROM..TO, or one value for both. Each end is a partition's value, or a day within it.
 func ParseReplace(t *table.Table, text string) (*Replace, error) {
-	i := slices.IndexFunc(t.Partitions, func(p table.Partition) bool { return p.Grain != "" })
+	i := t.TimePartition()
 	if i < 0 {
 		return nil, Refuse("--replace needs a table with a time partition")
 	}
@@ -53,40 +51,17 @@ func ParseReplace(t *table.Table, text string) (*Replace, error) {
 
 var errHeld = errors.New("the replacement was held back")
 
-// replace looks before it claims the table, so one that is held back changes nothing and displaces no one.
-func (w *writer) replace(ctx context.Context, backfill Backfill, in *loaded) (result compactor.Result, held bool, err error) {
-	r := backfill.Replace
-	replace := &compactor.Replace{FirstDay: r.FirstDay, LastDay: r.LastDay, Default: r.Default, Approve: func(would compactor.Result) error {
-		if r.DryRun || would.Lost > 0 && !r.AllowLoss || uint64(in.summary.Counts.Rejected) > r.RejectsMax {
+func (r *Replace) loses(would compactor.Result) bool { return would.Lost > 0 && !r.AllowLoss }
+
+// forCompactor looks for lost rows again, as Kafka may have added some since the preview. It gives nil for nil.
+func (r *Replace) forCompactor() *compactor.Replace {
+	if r == nil {
+		return nil
+	}
+	return &compactor.Replace{FirstDay: r.FirstDay, LastDay: r.LastDay, Default: r.Default, Approve: func(would compactor.Result) error {
+		if r.loses(would) {
 			return errHeld
 		}
 		return nil
 	}}
-	request := func() compactor.Request {
-		request := w.flushRequest(backfill, in)
-		request.Replace = replace
-		return request
-	}
-	if w.following {
-		err = w.flushWaiting(ctx)
-	} else if w.compactor == nil {
-		err = w.recoverState(ctx)
-	}
-	if err == nil {
-		result, err = w.compactor.Preview(ctx, request())
-	}
-	if err != nil || replace.Approve(result) != nil {
-		return result, err == nil, err
-	}
-	// Changes that were read earlier are published first, or they would bring the wrong events back.
-	if err = w.takeOver(ctx); err == nil {
-		err = w.flushWaiting(ctx)
-	}
-	if err == nil {
-		result, err = w.flush(ctx, request())
-	}
-	if errors.Is(err, errHeld) {
-		return result, true, nil
-	}
-	return result, false, err
 }

@@ -5,55 +5,55 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 
-	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/consumer/format"
+	"github.com/accrue-stream/accrue/report"
 	"github.com/accrue-stream/accrue/sink/manifest"
-	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
-	"github.com/accrue-stream/accrue/table/definition"
 )
 
-// Runner keeps a table current from Kafka. Ready, Fetch and the reports may be called at any time.
+// Runner keeps a table of one shard current from Kafka. Ready, Fetch and the reports may be called at any time.
 type Runner struct {
+	*report.Reader
 	table   *Table
 	kafka   *consumer.Kafka
 	metrics prometheus.Registerer
-
-	// mu keeps the writer open for the look-ups that are under way.
-	mu        sync.RWMutex
-	writer    *writer
-	flushErr  atomic.Pointer[error]
-	reportLog rate.Sometimes
+	serving atomic.Pointer[Shard]
 }
 
 // NewRunner makes a Runner. acceptLoss lets it go on from what Kafka still holds, where offsets are gone.
 func (t *Table) NewRunner(metrics prometheus.Registerer, acceptLoss bool) (*Runner, error) {
-	kafka, err := newKafka(t.Definition, t.options)
+	kafka, err := t.NewKafka()
 	if err != nil {
 		return nil, err
 	}
 	if acceptLoss {
 		kafka.AcceptLoss()
 	}
-	return &Runner{table: t, kafka: kafka, metrics: metrics, reportLog: rate.Sometimes{Interval: time.Hour}}, nil
+	r := &Runner{table: t, kafka: kafka, metrics: metrics}
+	r.Reader = t.newReports(func(context.Context) (*manifest.Manifest, error) {
+		if s := r.serving.Load(); s != nil {
+			return s.compactor.Head(), nil
+		}
+		return nil, table.ErrNotServing
+	})
+	return r, nil
 }
 
-func newKafka(d *definition.Definition, options Options) (*consumer.Kafka, error) {
-	if d.Settings.Kafka == nil {
+// NewKafka prepares to read the table's topics.
+func (t *Table) NewKafka() (*consumer.Kafka, error) {
+	if t.Settings.Kafka == nil {
 		return nil, Refuse("the definition names no brokers; add `kafka: {brokers: [localhost:9092]}`, or give `accrue backfill` files to read")
 	}
-	plan, err := format.NewPlan(d.Table, d.Settings.Registry)
+	plan, err := format.NewPlan(t.Table, t.Settings.Registry)
 	if err != nil {
 		return nil, Refusal{err}
 	}
-	kafka, err := consumer.NewKafka(d.Table, d.Settings.Kafka, plan, options.Log)
+	kafka, err := consumer.NewKafka(t.Table, t.Settings.Kafka, plan, t.options.Log)
 	if err != nil {
 		return nil, Refusal{err}
 	}
@@ -63,7 +63,15 @@ func newKafka(d *definition.Definition, options Options) (*consumer.Kafka, error
 // Run consumes and flushes until ctx ends or it cannot go on. Either way it publishes what it has read.
 func (r *Runner) Run(ctx context.Context) (err error) {
 	defer r.kafka.Close()
-	w, err := r.start(ctx)
+	var host *Host
+	var s *Shard
+	if _, err = r.kafka.Check(ctx); err == nil {
+		host, err = r.table.NewHost(ctx)
+	}
+	if err == nil {
+		defer func() { err = errors.Join(err, host.Close()) }()
+		s, err = host.Claim(ctx, 0, r.kafka)
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -71,107 +79,79 @@ func (r *Runner) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() {
-		r.setWriter(nil)
-		err = errors.Join(err, w.close())
+		r.serving.Store(nil)
+		err = errors.Join(err, s.Close())
 	}()
-	saved := w.state.Live.Progress().Offsets
+	r.metrics.MustRegister(host.Collectors()...)
+	saved := s.Progress().Offsets
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return r.kafka.Follow(running, saved, len(saved) == 0, r.applier(running, w, len(saved) == 0))
+		return r.kafka.Follow(running, saved, len(saved) == 0, r.applier(running, s, len(saved) == 0))
 	})
-	group.Go(func() error { return r.keepFlushing(running, w) })
-	group.Go(func() error { w.keepSendingChanges(running); return nil })
-	group.Go(func() error { return r.serveControl(running, w) })
-	if err = group.Wait(); errors.Is(err, manifest.ErrSuperseded) || errors.Is(err, state.ErrDamaged) {
-		return err
-	}
-	if last := r.flush(ctx, w); last != nil && !errors.Is(err, last) {
-		return errors.Join(err, last)
-	}
-	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastChangesTimeout)
-	defer cancel()
-	w.sendLastChanges(stopping)
-	return err
-}
-
-func (r *Runner) start(ctx context.Context) (*writer, error) {
-	if _, err := r.kafka.Check(ctx); err != nil {
-		return nil, err
-	}
-	w, err := r.table.claim(ctx)
-	if err != nil {
-		return nil, err
-	}
-	w.following = true
-	r.metrics.MustRegister(w.collectors()...)
-	return w, nil
+	group.Go(func() error { return s.Keep(running) })
+	group.Go(func() error { r.table.ServeControl(running, controlled{r, s}); return nil })
+	return s.Stop(ctx, group.Wait())
 }
 
 // applier gives Follow's apply. Its first batch says where each partition starts, and the table is ready after that.
-func (r *Runner) applier(ctx context.Context, w *writer, isNew bool) consumer.Apply {
+func (r *Runner) applier(ctx context.Context, s *Shard, isNew bool) consumer.Apply {
 	var first sync.Once
-	return func(batch *table.Batch) error {
-		err := w.applyPatiently(ctx, batch)
+	return func(batch *table.Batch) (err error) {
 		first.Do(func() {
-			w.state.Live.ForgetUnread()
 			// A new table's start is stored at once: after a crash, `latest` would mean somewhere else.
-			if err == nil && isNew {
-				err = w.unlessNotShown(r.flush(ctx, w))
+			if s.StartAt(batch.Offsets); isNew {
+				err = s.unlessNotShown(s.Flush(ctx))
 			}
 			if err == nil {
-				r.setWriter(w)
-				w.log.Info("consuming", "table", w.Definition.Table.Name, "partitions", len(batch.Offsets), "location", w.Settings.Sink.Location)
+				r.serving.Store(s)
+				s.log.Info("consuming", "table", s.Shape.Name, "partitions", len(batch.Offsets), "location", s.Settings.Sink.Location)
 			}
 		})
-		return err
-	}
-}
-
-// applyPatiently pauses consuming for as long as the state folder cannot be written. Look-ups go on.
-func (w *writer) applyPatiently(ctx context.Context, batch *table.Batch) error {
-	for {
-		err := w.apply(w.state.Live, batch)
-		if err == nil {
-			return nil
+		if err != nil {
+			return err
 		}
-		w.pauseLog.Do(func() {
-			w.log.Error("consuming is paused until the state folder can be written; nothing is lost", "cause", err)
-		})
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(5 * time.Second):
-		}
+		s.host.Note(batch)
+		return s.Apply(ctx, batch)
 	}
-}
-
-// flush runs to its end even if ctx ends, as a stop would only have to do it again.
-func (r *Runner) flush(ctx context.Context, w *writer) error {
-	ctx = context.WithoutCancel(ctx)
-	w.flushing.Lock()
-	_, err := w.flush(ctx, compactor.Request{})
-	w.flushing.Unlock()
-	if r.flushErr.Store(&err); err == nil {
-		r.reportOffsets(ctx, w)
-	}
-	return err
-}
-
-func (r *Runner) setWriter(w *writer) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.writer = w
 }
 
 // Ready is nil while the table is consuming and publishing, and otherwise says why it is not.
-func (r *Runner) Ready() error {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	if r.writer == nil {
-		return table.ErrNotServing
+func (r *Runner) Ready() error { return r.serving.Load().Ready() }
+
+// Fetch gives what is stored of a row, as of the last record read.
+func (r *Runner) Fetch(ctx context.Context, key []byte) (table.Stored, error) {
+	return r.serving.Load().Fetch(ctx, key)
+}
+
+// Status gives lag, freshness and totals.
+func (r *Runner) Status(_ context.Context, withPartitions bool) (*table.Status, error) {
+	s := r.serving.Load()
+	if s == nil {
+		return nil, table.ErrNotServing
 	}
-	if failed := r.flushErr.Load(); failed != nil && *failed != nil {
-		return *failed
+	return r.statusOf(s, withPartitions), nil
+}
+
+func (r *Runner) statusOf(s *Shard, withPartitions bool) *table.Status {
+	progress := s.Progress()
+	status := r.Reader.Status(s.compactor.Head(), progress.Clock, withPartitions)
+	status.Running = true
+	if err := r.Ready(); err != nil {
+		status.Problem = new(err.Error())
 	}
-	return r.kafka.Healthy()
+	// While Kafka is out of reach, the ends that were last seen would show no lag.
+	if r.serving.Load() != nil && r.kafka.Healthy() == nil {
+		status.LagRecords = new(progress.Lag())
+	}
+	return status
+}
+
+// controlled answers commands from the claim on, as they need not wait for Kafka.
+type controlled struct {
+	runner *Runner
+	*Shard
+}
+
+func (c controlled) Status(_ context.Context, withPartitions bool) (*table.Status, error) {
+	return c.runner.statusOf(c.Shard, withPartitions), nil
 }

@@ -3,10 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
+	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/state"
+	"github.com/accrue-stream/accrue/table"
 )
 
 // A flush waits at least this many times as long as the last one took, so that rewriting never crowds out reading.
@@ -24,15 +27,67 @@ const (
 	reportTimeout = 3 * time.Second
 )
 
+// Keep flushes, and sends the changes, until ctx ends or the shard cannot go on.
+func (s *Shard) Keep(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	defer cancel()
+	sender.Go(func() { s.keepSendingChanges(ctx) })
+	return s.keepFlushing(ctx)
+}
+
+// Stop publishes what has been read, unless the failure that ended the reading forbids it. It gives that and its own.
+func (s *Shard) Stop(ctx context.Context, failure error) error {
+	if IsLost(failure) {
+		return failure
+	}
+	if last := s.Flush(ctx); last != nil && !errors.Is(failure, last) {
+		return errors.Join(failure, last)
+	}
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastChangesTimeout)
+	defer cancel()
+	s.sendLastChanges(stopping)
+	return failure
+}
+
+// IsLost reports whether an error means that a shard can do no more until it is claimed again.
+func IsLost(err error) bool {
+	return errors.Is(err, manifest.ErrSuperseded) || errors.Is(err, state.ErrDamaged)
+}
+
+// Flush publishes what has been read. It runs to its end even if ctx ends, as a stop would only have to do it again.
+func (s *Shard) Flush(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	s.flushing.Lock()
+	_, err := s.flush(ctx, compactor.Request{})
+	s.flushing.Unlock()
+	if s.flushErr.Store(&err); err == nil && s.warehouse.Shard == 0 {
+		s.reportOffsets(ctx)
+	}
+	return err
+}
+
+// Ready is nil while the shard is consuming and publishing, and otherwise says why it is not.
+func (s *Shard) Ready() error {
+	if s == nil {
+		return table.ErrNotServing
+	}
+	if failed := s.flushErr.Load(); failed != nil && *failed != nil {
+		return *failed
+	}
+	return s.feed.Healthy()
+}
+
 // keepFlushing flushes every flush_every, and as soon as a catch-up ends. A failed flush is tried again while consuming goes on.
-func (r *Runner) keepFlushing(ctx context.Context, w *writer) error {
-	every := w.Settings.Sink.FlushEvery
-	started, last, took, retryAfter := w.options.Now(), time.Now(), time.Duration(0), time.Duration(0)
+func (s *Shard) keepFlushing(ctx context.Context) error {
+	every := s.Settings.Sink.FlushEvery
+	started, last, took, retryAfter := s.options.Now(), time.Now(), time.Duration(0), time.Duration(0)
 	for catchingUp := true; ; {
-		progress := w.state.Live.Progress()
+		progress := s.Progress()
 		clock := time.UnixMicro(progress.Clock)
 		wait := max(every-took, took*restFactor)
-		behind := progress.Lag() > 0 && w.options.Now().Sub(clock) > farBehind
+		behind := progress.Lag() > 0 && s.options.Now().Sub(clock) > farBehind
 		switch catchingUp = catchingUp || behind; {
 		case retryAfter > 0:
 			wait = retryAfter
@@ -42,7 +97,7 @@ func (r *Runner) keepFlushing(ctx context.Context, w *writer) error {
 			wait, catchingUp = 0, false
 		}
 		if wait -= time.Since(last); wait > 0 {
-			if catchingUp && r.kafka.Healthy() == nil {
+			if catchingUp && s.feed.Healthy() == nil {
 				wait = min(wait, pollEvery)
 			}
 			select {
@@ -56,30 +111,30 @@ func (r *Runner) keepFlushing(ctx context.Context, w *writer) error {
 			return nil
 		}
 		began := time.Now()
-		err := r.flush(ctx, w)
+		err := s.Flush(ctx)
 		switch last, took = time.Now(), time.Since(began); {
-		case errors.Is(err, manifest.ErrSuperseded), errors.Is(err, state.ErrDamaged):
+		case IsLost(err):
 			return err
 		case err != nil:
 			retryAfter = max(took, min(max(2*retryAfter, time.Second), retryAfterMax))
-			w.log.Error("a flush failed; nothing is lost, and consuming goes on", "cause", err, "retry_in", retryAfter)
+			s.log.Error("a flush failed; nothing is lost, and consuming goes on", "cause", err, "retry_in", retryAfter)
 		case retryAfter > 0:
 			retryAfter = 0
-			w.log.Info("flushing works again")
+			s.log.Info("flushing works again")
 		}
 	}
 }
 
 // reportOffsets is for lag tools alone, so a failure is worth only a line in the log.
-func (r *Runner) reportOffsets(ctx context.Context, w *writer) {
-	if r.kafka.Healthy() != nil {
+func (s *Shard) reportOffsets(ctx context.Context) {
+	if s.feed.Healthy() != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	if err := r.kafka.ReportOffsets(ctx, w.compactor.Head().Offsets); err != nil {
-		r.reportLog.Do(func() {
-			w.log.Warn("cannot report offsets to the consumer group; only lag tools miss them", "cause", err)
+	if err := s.feed.ReportOffsets(ctx, s.compactor.Head().Offsets); err != nil {
+		s.reportLog.Do(func() {
+			s.log.Warn("cannot report offsets to the consumer group; only lag tools miss them", "cause", err)
 		})
 	}
 }

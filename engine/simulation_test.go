@@ -197,7 +197,7 @@ func (s *simulation) flushWhileConsuming() {
 	}
 	p.meanwhile.Store(new(func() {
 		for _, batch := range batches {
-			if running.apply(running.state.Live, batch) != nil {
+			if running.apply(batch) != nil {
 				return
 			}
 		}
@@ -216,7 +216,7 @@ func (s *simulation) step() {
 	switch step := s.random.IntN(20); {
 	case step < 9:
 		batch := s.nextBatch(running, s.random.IntN(15))
-		_ = s.do("consume", func() error { return running.apply(running.state.Live, batch) })
+		_ = s.do("consume", func() error { return running.apply(batch) })
 	case step < 13:
 		s.flush()
 	case step < 15:
@@ -226,11 +226,9 @@ func (s *simulation) step() {
 			return
 		}
 		request, events := s.newFile()
-		in, err := openInput(s.Context(), running.Definition, running.options, request)
-		s.must(err)
 		p := s.process
 		p.filing.Store(&events)
-		_ = s.do("backfill", func() error { _, err := running.backfill(s.Context(), request, in, func(Progress) {}); return err })
+		_ = s.do("backfill", func() error { return running.backfill(s.Context(), request) })
 		p.filing.Store(nil)
 	default:
 		s.stop()
@@ -322,7 +320,7 @@ func TestEveryWriteInTurn(t *testing.T) {
 			}
 			running := s.running
 			batch := s.nextBatch(running, 6)
-			if s.do("consume", func() error { return running.apply(running.state.Live, batch) }) == nil {
+			if s.do("consume", func() error { return running.apply(batch) }) == nil {
 				s.flush()
 			}
 			s.checkWarehouse(false)

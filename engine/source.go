@@ -19,8 +19,8 @@ type Source struct {
 // definitionBytesMax stops the reading of a file that is plainly something else; Parse has the real limit.
 const definitionBytesMax = 16 << 20
 
-// Load reads a definition file.
-func Load(path string) (*definition.Definition, *Source, error) {
+// ReadDefinition reads a definition file.
+func ReadDefinition(path string) (*definition.Definition, *Source, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, nil, err

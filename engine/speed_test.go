@@ -30,7 +30,7 @@ func BenchmarkBackfill(b *testing.B) {
 		request.Files = append(request.Files, consumer.Input{Topic: topic, Path: filepath.Join(dir, topic+".jsonl")})
 	}
 	for b.Loop() {
-		d, _, err := Load(path)
+		d, _, err := ReadDefinition(path)
 		check(err)
 		check(errors.Join(os.RemoveAll(d.Settings.StateDir), os.RemoveAll(d.Settings.Sink.Location)))
 		t, err := Open(b.Context(), d, Options{Log: slog.Default()})

@@ -31,7 +31,7 @@ func BenchmarkSteadyTraffic(b *testing.B) {
 	dir := b.TempDir()
 	path, err := demo.WriteFolder(dir, "\nretention: {drop_after: 240d}\n", false)
 	check(err)
-	d, _, err := Load(path)
+	d, _, err := ReadDefinition(path)
 	check(err)
 	clock := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
 	t, err := Open(b.Context(), d, Options{Log: slog.Default(), Now: func() time.Time { return clock }})
@@ -57,7 +57,7 @@ func BenchmarkSteadyTraffic(b *testing.B) {
 			offset++
 		}
 		batch.Offsets = []table.Offset{{Topic: "all", Next: offset, Through: clock.UnixMicro(), HeldAt: clock.UnixMicro()}}
-		check(w.apply(w.state.Live, &batch))
+		check(w.apply(&batch))
 		_, err := w.flush(b.Context(), compactor.Request{})
 		check(err)
 		if hour%(30*24) == 0 {

@@ -59,7 +59,7 @@ func (s *stored) must(err error) {
 func (s *stored) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *stored) start() error {
-	d, _, err := Load(s.path("accrue.yaml"))
+	d, _, err := ReadDefinition(s.path("accrue.yaml"))
 	s.must(err)
 	now := func() time.Time { return time.Date(2026, 6, 12, 0, 0, 0, 0, time.UTC) }
 	t, err := Open(s.Context(), d, Options{Log: slog.New(slog.DiscardHandler), Now: now})
@@ -79,7 +79,7 @@ func (s *stored) consume(day int, records ...string) {
 		next++
 	}
 	batch.Offsets = []table.Offset{{Topic: "in", Next: next, Through: time.Date(2026, 6, day, 0, 0, 0, 0, time.UTC).UnixMicro()}}
-	s.must(s.apply(s.state.Live, &batch))
+	s.must(s.apply(&batch))
 }
 
 func (s *stored) flushed() error {

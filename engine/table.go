@@ -4,7 +4,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +18,6 @@ import (
 	"github.com/accrue-stream/accrue/consumer/dimension"
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
-	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/sink/metastore"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/definition"
@@ -38,15 +36,13 @@ type Options struct {
 	GroupRowsMax int
 }
 
-// Table is a definition that has been checked against what is published. Nothing that it does writes anything.
+// Table is a definition that has been checked against what is published. It writes only through a Host.
 type Table struct {
 	*definition.Definition
-	options   Options
+	options Options
+	// Whole reads the manifests of every shard, and warehouse is its first.
+	Whole     *sink.Whole
 	warehouse *sink.Warehouse
-	// isNew says that no stored row constrains the definition.
-	isNew    bool
-	change   definition.Change
-	previous *table.Table // set if change.Recompute
 }
 
 // Refusal is an error in what the user asked for, as against a failure in doing it.
@@ -56,61 +52,30 @@ type Refusal struct{ error }
 func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
 // Open reads what is published for a definition.
-func Open(ctx context.Context, d *definition.Definition, options Options) (*Table, error) {
+func Open(ctx context.Context, d *definition.Definition, options Options) (_ *Table, err error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
 	if options.OpenStore == nil {
 		options.OpenStore = storage.Open
 	}
-	warehouse, err := sink.Open(ctx, d.Table, d.Settings.Sink, options.OpenStore)
-	if err != nil {
+	t := &Table{Definition: d, options: options}
+	if t.warehouse, err = sink.Open(ctx, d.Table, d.Settings.Sink, topicSet(d), options.OpenStore); err != nil {
 		return nil, err
 	}
-	if warehouse.Now = options.Now; options.Catalog != nil {
-		warehouse.UseCatalog(options.Catalog)
+	t.equip(t.warehouse)
+	if t.Whole, err = t.warehouse.OpenWhole(ctx); err != nil {
+		return nil, err
 	}
-	warehouse.TopicSet = topicSet(d)
-	t := &Table{Definition: d, options: options, warehouse: warehouse}
-	return t, t.adopt(ctx, warehouse.Head())
+	return t, t.adopt(ctx)
 }
 
-// adopt fits the definition to a manifest, or refuses it.
-func (t *Table) adopt(ctx context.Context, head *manifest.Manifest) error {
-	t.isNew, t.change, t.previous = head.TableID == "", definition.Change{}, nil
-	var stored definition.Shape
-	if !t.isNew {
-		if err := json.Unmarshal(head.Shape, &stored); err != nil {
-			return fmt.Errorf("cannot read the stored definition: %w", err)
-		}
-		var err error
-		if t.change, err = t.Adopt(stored); err != nil {
-			if stored.Name != t.Shape.Name {
-				return Refuse("%w\n%s holds the table %s. Undo the edit or, for a second table, give it a sink.location and a state.dir of its own",
-					err, t.Settings.Sink.Location, stored.Name)
-			} else if len(head.Partitions) > 0 {
-				return t.refuseChange(err)
-			}
-			t.isNew = true
-		}
-		if t.change.Recompute {
-			if t.previous, err = stored.Table(); err != nil {
-				return err
-			}
-		}
-	}
-	for _, area := range t.warehouse.ShownAreas() {
-		if head.TableID == "" || area == table.Archived && stored.ArchiveTable == "" {
-			if err := t.warehouse.CheckUnused(ctx, area); err != nil {
-				return Refusal{err}
-			}
-		}
-	}
-	switch found, err := t.warehouse.HasArchive(ctx); {
-	case err != nil || found:
-		return err
-	default:
-		return Refuse("the archive's files are not at %s; undo the edit of archive.location, or move the old folder there", t.Settings.Sink.ArchiveLocation)
+// Log is the table's log.
+func (t *Table) Log() *slog.Logger { return t.options.Log }
+
+func (t *Table) equip(warehouse *sink.Warehouse) {
+	if warehouse.Now = t.options.Now; t.options.Catalog != nil {
+		warehouse.UseCatalog(t.options.Catalog)
 	}
 }
 
@@ -124,12 +89,16 @@ func ShellQuote(text string) string {
 
 // Find gives a row as of the last flush, or nil.
 func (t *Table) Find(ctx context.Context, key []byte) (*table.Timeline, error) {
-	published, err := compactor.Search(ctx, t.warehouse, key)
+	p, err := t.openPart(ctx, t.Table.ShardOf(key))
+	if err != nil {
+		return nil, err
+	}
+	published, err := compactor.Search(ctx, p.warehouse, key)
 	if err != nil || published == nil {
 		return nil, err
 	}
-	clock := t.warehouse.Head().Clock
-	row, err := t.Table.Timeline(table.Moment{Clock: clock, Since: clock, Previous: t.previous}, key, published, nil)
+	clock := p.warehouse.Head().Clock
+	row, err := t.Table.Timeline(table.Moment{Clock: clock, Since: clock, Previous: p.previous}, key, published, nil)
 	if row != nil {
 		row.AgedOut = row.State == "finished"
 	}

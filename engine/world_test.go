@@ -81,7 +81,7 @@ func (w *world) open(options Options) (*Table, error) {
 func (w *world) definition() *definition.Definition {
 	if w.loaded == nil {
 		var err error
-		w.loaded, _, err = Load(w.path("accrue.yaml"))
+		w.loaded, _, err = ReadDefinition(w.path("accrue.yaml"))
 		w.must(err)
 	}
 	return new(*w.loaded)
@@ -102,7 +102,7 @@ func offsetOf(offsets []table.Offset) int {
 	return int(offsets[0].Next)
 }
 
-func (w *world) consume(to *writer, n int) error { return to.apply(to.state.Live, w.nextBatch(to, n)) }
+func (w *world) consume(to *writer, n int) error { return to.apply(w.nextBatch(to, n)) }
 
 // nextBatch reads up to n records of the log from where the writer stands, as the Kafka consumer would.
 func (w *world) nextBatch(to *writer, n int) *table.Batch {
@@ -142,13 +142,6 @@ func (w *world) newFile() (Backfill, []modelEvent) {
 	path := w.path(fmt.Sprintf("%d.jsonl", w.files))
 	w.must(os.WriteFile(path, content, 0o600))
 	return Backfill{Files: []consumer.Input{{Topic: topic, Path: path}}, Now: w.clock.UnixMicro()}, events
-}
-
-func (w *world) backfill(to *writer, request Backfill) error {
-	in, err := openInput(w.Context(), to.Definition, to.options, request)
-	w.must(err)
-	_, err = to.backfill(w.Context(), request, in, func(Progress) {})
-	return err
 }
 
 // events gives what the table holds once the log has been read up to an offset.
@@ -217,7 +210,7 @@ func (w *world) checkLookUp(in *writer) {
 	key := w.randomKey(w.random, w.keys)
 	stored, err := in.Definition.Table.ParseKey(key)
 	w.must(err)
-	got, err := in.compactor.Find(w.Context(), stored)
+	got, err := in.find(w.Context(), stored)
 	w.must(err)
 	progress := in.state.Live.Progress()
 	own := slices.DeleteFunc(w.events(offsetOf(progress.Offsets)), func(e modelEvent) bool { return e.key != key })

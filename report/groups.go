@@ -96,7 +96,7 @@ func (r *Reader) groupFile(ctx context.Context, clock int64, f file, by string) 
 	return cached(ctx, r, "groups "+f.version()+" "+by, func() (found groups, bytes int, err error) {
 		found = groups{}
 		var name []byte
-		err = r.readRows(ctx, f, t.NewScanner(clock, column), func(_, _ []byte, row *table.Published) (err error) {
+		err = r.readRows(ctx, f, t.NewScanner(f.clock(clock), column), func(_, _ []byte, row *table.Published) (err error) {
 			if name = name[:0]; row.Values[column].Valid {
 				name = value.Append(append(name, valueMark...), t.Columns[column].Type, &row.Values[column], t.Zone)
 			}

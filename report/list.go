@@ -26,6 +26,8 @@ func appendRank(dst []byte, rank int64) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(rank)^1<<63)
 }
 
+func rankOf(order []byte) int64 { return int64(binary.BigEndian.Uint64(order) ^ 1<<63) }
+
 func sortItems(items []item) {
 	slices.SortFunc(items, func(a, b item) int { return bytes.Compare(a.order, b.order) })
 }

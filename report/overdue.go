@@ -23,7 +23,7 @@ func (r *Reader) overdueSources(head *manifest.Manifest) (sources []source, tota
 		}
 		total += f.Overdue
 		sources = append(sources, source{"overdue " + f.version(), f.OverdueSince, func(ctx context.Context) (items []item, err error) {
-			err = r.readRows(ctx, f, r.table.NewScanner(head.Clock), func(key, state []byte, row *table.Published) error {
+			err = r.readRows(ctx, f, r.table.NewScanner(f.clock(head.Clock)), func(key, state []byte, row *table.Published) error {
 				if row.OverdueSince != value.NoTime {
 					items = append(items, item{append(appendRank(nil, row.OverdueSince), key...), bytes.Clone(state)})
 				}
@@ -37,6 +37,7 @@ func (r *Reader) overdueSources(head *manifest.Manifest) (sources []source, tota
 }
 
 func overdueRow(tracker *table.Tracker, clock int64, it item) (table.OverdueRow, error) {
+	clock = max(clock, rankOf(it.order)) // its shard's clock may be ahead of the table's
 	row, err := tracker.Track(it.order[rankBytes:], table.Stored{Moment: table.Moment{Clock: clock, Since: clock}, State: it.body})
 	if err != nil {
 		return table.OverdueRow{}, err

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -24,7 +25,7 @@ func scansAtOnce() int { return min(runtime.GOMAXPROCS(0), scansMax) }
 type Config struct {
 	Warehouse *sink.Warehouse
 	// Head gives the newest manifest.
-	Head        func() *manifest.Manifest
+	Head        func(context.Context) (*manifest.Manifest, error)
 	Now         func() time.Time
 	KeepRejects time.Duration
 	ScratchDir  string
@@ -48,11 +49,16 @@ func New(config Config) *Reader {
 // What was cached is kept, so each try has less to do.
 func onHead[T any](ctx context.Context, r *Reader, read func(*manifest.Manifest) (T, error)) (result T, err error) {
 	const tries = 10
+	var failedOn *manifest.Manifest
 	for range tries {
-		head := r.Head()
-		if result, err = read(head); err == nil || ctx.Err() != nil || errors.As(err, new(table.BadQuery)) || r.Head() == head {
+		head, headErr := r.Head(ctx)
+		if headErr != nil || head == failedOn {
+			return result, cmp.Or(err, headErr)
+		}
+		if result, err = read(head); err == nil || ctx.Err() != nil || errors.As(err, new(table.BadQuery)) {
 			break
 		}
+		failedOn = head
 	}
 	return result, err
 }
@@ -80,6 +86,9 @@ func filesOf(partitions ...*manifest.Partition) (files []file) {
 	}
 	return files
 }
+
+// clock gives the one that the file's rows are as of. In a joined manifest, it may be past the manifest's.
+func (f file) clock(head int64) int64 { return max(head, f.partition.Clock) }
 
 // version stands for a file's rows at any clock. The clock can change a hidden flag and leave the file
 // as it is, but then the flush that notices names itself in the group.

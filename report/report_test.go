@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -155,7 +156,7 @@ func TestOverduePagesOutlastFlushes(t *testing.T) {
 		}
 		if next = page.Next; len(paged) == 700 {
 			made.Load(clock, event(all[0].id, "signed", clock, ""), event(all[699].id, "signed", clock, ""))
-			r.Head = made.Warehouse().Head
+			r.Head = made.Reader().Head
 		}
 	}
 	if !slices.Equal(paged, want) || !slices.Equal(streamed, want) {
@@ -180,15 +181,18 @@ func TestReportsFollowTheHead(t *testing.T) {
 	}
 	check(1)
 	made.Load(day(4), event("other", "moving", june, ""))
-	r.Head = made.Warehouse().Head
+	r.Head = made.Reader().Head
 	check(2)
 
 	// A flush takes away the file that the first head names.
 	r = made.Reader()
-	heads := []*manifest.Manifest{r.Head()}
+	heads := []*manifest.Manifest{made.Warehouse().Head()}
 	made.Load(day(4), event("a", "signed", day(4), ""))
 	newest := made.Warehouse().Head()
-	r.Head = func() *manifest.Manifest { heads = append(heads, newest); return heads[len(heads)-2] }
+	r.Head = func(context.Context) (*manifest.Manifest, error) {
+		heads = append(heads, newest)
+		return heads[len(heads)-2], nil
+	}
 	check(1)
 }
 

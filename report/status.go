@@ -3,13 +3,14 @@ package report
 import (
 	"time"
 
+	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// Status gives what the newest manifest knows, and reads no file. clock is that of a running consumer, or value.NoTime.
-func (r *Reader) Status(clock int64, withPartitions bool) *table.Status {
-	t, head := r.table, r.Head()
+// Status gives what a manifest knows, and reads no file. clock is that of a running consumer, or value.NoTime.
+func (r *Reader) Status(head *manifest.Manifest, clock int64, withPartitions bool) *table.Status {
+	t := r.table
 	age := func(instant int64) *float64 {
 		if instant == value.NoTime {
 			return nil
@@ -21,29 +22,40 @@ func (r *Reader) Status(clock int64, withPartitions bool) *table.Status {
 		Table: t.Name, Clock: t.LocalTime(clock), ClockDelaySeconds: age(clock),
 		AsOf: t.LocalTime(head.Clock), FreshnessSeconds: age(head.Clock), Rejects: rejectsIn(head),
 	}
-	if withPartitions {
-		s.Partitions = []table.PartitionFigures{}
-	}
 	var total table.Tally
-	for _, p := range head.Sorted() {
-		tally := tallyOf(p)
-		switch p.Area {
+	for _, p := range head.Partitions {
+		switch tally := tallyOf(p); p.Area {
 		case table.Pending:
 			s.Pending += tally.Rows
-			continue
 		case table.Archived:
 			s.Archived += tally.Rows
 		default:
 			total.Add(&tally)
 		}
-		if withPartitions {
-			figures := table.PartitionFigures{Partition: p.Folder, Archived: p.Area == table.Archived, Files: len(p.Groups), Figures: t.Figures(&tally)}
-			for i := range p.Groups {
-				figures.Bytes += p.Groups[i].Bytes
-			}
-			s.Partitions = append(s.Partitions, figures)
-		}
 	}
-	s.Total = t.Figures(&total)
+	if s.Total = t.Figures(&total); withPartitions {
+		s.Partitions = partitionFigures(t, head)
+	}
 	return s
+}
+
+func partitionFigures(t *table.Table, head *manifest.Manifest) []table.PartitionFigures {
+	all := []table.PartitionFigures{}
+	var tally table.Tally
+	for _, p := range head.Sorted() {
+		if p.Area == table.Pending {
+			continue
+		}
+		folder, _ := t.SplitShard(p.Folder)
+		if n := len(all); n == 0 || all[n-1].Partition != folder || all[n-1].Archived != (p.Area == table.Archived) {
+			all, tally = append(all, table.PartitionFigures{Partition: folder, Archived: p.Area == table.Archived}), table.Tally{}
+		}
+		figures := &all[len(all)-1]
+		for i := range p.Groups {
+			tally.Add(&p.Groups[i].Tally)
+			figures.Files, figures.Bytes = figures.Files+1, figures.Bytes+p.Groups[i].Bytes
+		}
+		figures.Figures = t.Figures(&tally)
+	}
+	return all
 }

@@ -24,7 +24,16 @@ type Verdict struct {
 	Problems []string   `json:"problems"`
 }
 
-// Verifier checks a published table, which a writer may be flushing meanwhile.
+// Add takes in the verdict on another shard.
+func (v *Verdict) Add(other *Verdict) {
+	v.OK, v.Problems = v.OK && other.OK, append(v.Problems, other.Problems...)
+	v.Files, v.Rows, v.Bytes = v.Files+other.Files, v.Rows+other.Rows, v.Bytes+other.Bytes
+	if v.AsOf != nil && (other.AsOf == nil || other.AsOf.Before(*v.AsOf)) {
+		v.AsOf = other.AsOf
+	}
+}
+
+// Verifier checks one shard of a published table, which a writer may be flushing meanwhile.
 type Verifier struct {
 	// Open reads the newest manifest, and gives the table that its rows were published with.
 	Open       func(context.Context) (*sink.Warehouse, *table.Table, error)
@@ -40,7 +49,6 @@ func (v Verifier) Verify(ctx context.Context) (*Verdict, error) {
 	defer keys.close()
 	w, t, err := v.Open(ctx)
 	for try := 1; err == nil; try++ {
-
 		problems := checkFiles(ctx, w, t, keys)
 		if len(problems) > 0 {
 			// What a flush has removed is no problem. The files that passed are not read again.

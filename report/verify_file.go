@@ -41,6 +41,8 @@ func checkFile(ctx context.Context, w *sink.Warehouse, t *table.Table, f file, k
 		case err != nil:
 		case stats.Rows > 0 && bytes.Compare(key, stats.MaxKey) <= 0:
 			err = errors.New("it is repeated or out of order")
+		case t.ShardOf(key) != w.Shard:
+			err = fmt.Errorf("it belongs in shard %d", t.ShardOf(key))
 		case row.Area != p.Area || string(row.Folder) != p.Folder || row.FirstDay != p.FirstDay || row.LastDay != p.LastDay:
 			err = fmt.Errorf("it belongs in %s", placeText(row.Area, string(row.Folder)))
 		default:

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/report"
 	"github.com/accrue-stream/accrue/report/reporttest"
 	"github.com/accrue-stream/accrue/sink"
@@ -139,13 +138,13 @@ func TestVerifyBesideAWriter(t *testing.T) {
 func TestVerifyGoesByTheStoredDefinition(t *testing.T) {
 	_, records := parcels(20, 2)
 	made := reporttest.New(t, reporttest.Parcels)
-	if _, err := engine.Verify(t.Context(), made.Definition, made.Options, 0); err == nil {
+	if _, err := made.Open().Verify(t.Context(), 0); err == nil {
 		t.Error("an empty location passed")
 	}
 	made.Load(day(2), records...)
 	made.Define(strings.Replace(reporttest.Parcels, "72h}}", "1h}}\n  - {name: fee, type: \"decimal(9,2)\", from: signed}", 1))
 	for range 2 {
-		if verdict, err := engine.Verify(t.Context(), made.Definition, made.Options, 0); err != nil || !verdict.OK {
+		if verdict, err := made.Open().Verify(t.Context(), 0); err != nil || !verdict.OK {
 			t.Errorf("%+v, %v", verdict, err)
 		}
 		made.Load(day(2), records[0])

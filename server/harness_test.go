@@ -59,8 +59,9 @@ func (s *site) Fetch(ctx context.Context, key []byte) (table.Stored, error) {
 	return table.Stored{Moment: table.Moment{Clock: s.clock.Load(), Since: w.Head().Clock}, State: state}, err
 }
 
-func (s *site) Status(withPartitions bool) (*table.Status, error) {
-	return s.Reader.Status(value.NoTime, withPartitions), s.Ready()
+func (s *site) Status(ctx context.Context, withPartitions bool) (*table.Status, error) {
+	head, err := s.Head(ctx)
+	return s.Reader.Status(head, value.NoTime, withPartitions), errors.Join(err, s.Ready())
 }
 
 func (s *site) EachOverdue(ctx context.Context, each func(table.OverdueRow) error) error {

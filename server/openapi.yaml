@@ -499,6 +499,17 @@ components:
         pending: {type: integer, description: "Pending rows, which `total` leaves out."}
         archived: {type: integer, description: "Rows in the archive table, which `total` leaves out."}
         rejects: {type: integer, description: The stored rejects.}
+        instances:
+          type: array
+          description: Only for a table with several shards.
+          items:
+            type: object
+            additionalProperties: false
+            required: [address, shards, problem]
+            properties:
+              address: {type: string}
+              shards: {type: array, items: {type: integer}}
+              problem: {type: string, nullable: true}
         partitions:
           type: array
           items:

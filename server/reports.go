@@ -55,7 +55,7 @@ func (s *Server) status(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return table.BadQueryf("partitions must be true or false")
 	}
-	status, err := s.Source.Status(withPartitions)
+	status, err := s.Source.Status(r.Context(), withPartitions)
 	if err != nil {
 		return err
 	}

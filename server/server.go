@@ -42,7 +42,7 @@ type Source interface {
 	Ready() error
 	// Fetch gives what is stored under a stored key, as of the last record read.
 	Fetch(ctx context.Context, key []byte) (table.Stored, error)
-	Status(withPartitions bool) (*table.Status, error)
+	Status(ctx context.Context, withPartitions bool) (*table.Status, error)
 	Summary(context.Context, table.SummaryQuery) (*table.Summary, error)
 	Overdue(context.Context, table.PageQuery) (*table.OverduePage, error)
 	EachOverdue(context.Context, func(table.OverdueRow) error) error
@@ -54,7 +54,9 @@ type Config struct {
 	Table  *table.Table
 	Source Source
 	// Page is served at / to anyone, so it must hold no data.
-	Page    http.Handler
+	Page http.Handler
+	// Peers answers other instances under /peer/, behind the token. It may be nil.
+	Peers   http.Handler
 	Metrics *prometheus.Registry
 	Log     *slog.Logger
 	// Token is empty only for a loopback address. TLS is nil for plain HTTP.
@@ -115,6 +117,9 @@ func New(config Config) *Server {
 	mux := http.NewServeMux()
 	for _, r := range append(s.routes(), route{pattern: "GET /v1/", handle: noRoute}, route{pattern: "GET /", handle: plain(s.Page), public: true}) {
 		mux.Handle(r.pattern, s.handler(r))
+	}
+	if s.Peers != nil {
+		mux.Handle("GET /peer/", s.handler(route{pattern: "GET /peer/", handle: plain(s.Peers)}))
 	}
 	s.http = &http.Server{
 		Handler: mux, TLSConfig: s.TLS, ConnState: s.countConnection,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"path"
 
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/manifest"
@@ -13,12 +12,12 @@ import (
 
 // GroupPath spells for people where a file of rows is.
 func (w *Warehouse) GroupPath(area table.Area, group *manifest.Group) string {
-	return w.store(area).Path(path.Join(dataFolder, group.File))
+	return w.store(area).Path(groupName(group))
 }
 
 // ReadGroup gives a whole file of rows, if it has the size and checksum that it was written with.
 func (w *Warehouse) ReadGroup(ctx context.Context, area table.Area, group *manifest.Group) ([]byte, error) {
-	content, err := storage.ReadAll(ctx, w.store(area), path.Join(dataFolder, group.File))
+	content, err := storage.ReadAll(ctx, w.store(area), groupName(group))
 	switch {
 	case err != nil:
 		return nil, err

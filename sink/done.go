@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -20,8 +21,8 @@ import (
 
 const (
 	successMarker = "_SUCCESS"
-	// shownFolder holds an empty file named for the Through of the newest manifest that readers have been pointed at.
-	shownFolder = shardFolder + "/shown"
+	// shownFolder holds an empty file for each shard, named for the Through of its newest manifest that readers have been pointed at.
+	shownFolder = "_accrue/shown"
 )
 
 // Through is a manifest's Through, unless that speaks of other topics.
@@ -32,60 +33,89 @@ func (w *Warehouse) Through(m *manifest.Manifest) int64 {
 	return m.Through
 }
 
-func (w *Warehouse) timeLevel() int {
-	return slices.IndexFunc(w.Table.Partitions, func(p table.Partition) bool { return p.Grain != "" })
-}
-
 // markedFolders gives the folders that get a partition's marker: its own and, if it has levels below the time, that one's.
 func (w *Warehouse) markedFolders(partition string) []string {
-	return []string{partition, path.Join(strings.Split(partition, "/")[:w.timeLevel()+1]...)}
+	return []string{partition, path.Join(strings.Split(partition, "/")[:w.Table.TimePartition()+1]...)}
 }
 
-// doneFolders gives the folders of the partitions whose period, and the delay after it, lie within the head's Through.
-func (w *Warehouse) doneFolders() map[string]bool {
-	head, done := w.Head(), map[string]bool{}
+// doneFolders says of the marked folders of the head's partitions whether their period, and the delay after it, lie
+// within what every shard has shown, with the head in place of this one's.
+func (w *Warehouse) doneFolders(ctx context.Context) (done map[string]bool, err error) {
+	head := w.Head()
+	through := w.Through(head)
+	if w.Table.IsSharded() {
+		shown, err := w.shownByShard(ctx)
+		if err != nil {
+			return nil, err
+		}
+		shown[w.Shard] = through
+		through = slices.Min(shown)
+	}
+	done = map[string]bool{}
 	for _, p := range head.Partitions {
-		if p.Area == table.Live && p.LastDay != 0 && w.Table.Zone.StartOfDay(p.LastDay+1)+w.Settings.SuccessAfter.Microseconds() <= w.Through(head) {
+		if p.Area == table.Live && p.LastDay != 0 {
 			for _, folder := range w.markedFolders(p.Folder) {
-				done[folder] = true
+				done[folder] = w.Table.Zone.StartOfDay(p.LastDay+1)+w.Settings.SuccessAfter.Microseconds() <= through
 			}
 		}
 	}
-	return done
+	return done, nil
 }
 
 // Unmark removes the markers that are no longer true, so that the folder of a partition which is gone can go too. It comes before Point.
 func (w *Warehouse) Unmark(ctx context.Context) error {
-	done := w.doneFolders()
-	if w.marked == nil && w.timeLevel() >= 0 {
-		// An earlier process may have left a marker in any folder.
-		existing, err := w.tree(table.Live).Partitions(ctx, "", len(w.Table.Partitions))
-		if err != nil {
-			return err
-		}
-		w.marked = map[string]bool{}
-		for _, partition := range existing {
-			for _, folder := range w.markedFolders(partition) {
-				if !done[folder] {
-					w.marked[folder] = true
-				}
-			}
-		}
+	done, err := w.doneFolders(ctx)
+	if err == nil && w.marked == nil && w.Table.TimePartition() >= 0 {
+		err = w.suspectMarkers(ctx, done)
 	}
 	for folder := range w.marked {
-		if !done[folder] {
-			if err := w.main.Remove(ctx, path.Join(folder, successMarker)); err != nil {
-				return err
-			}
+		if isDone, isHeld := done[folder]; err != nil || isDone {
+			continue
+		} else if above, _ := w.Table.SplitShard(folder); !isHeld && above == folder && w.Table.IsSharded() {
+			err = w.unmarkShared(ctx, folder)
+		} else if err = w.main.Remove(ctx, path.Join(folder, successMarker)); err == nil {
 			delete(w.marked, folder)
+		}
+	}
+	return err
+}
+
+// suspectMarkers takes it that an earlier process has left a marker in every folder that should have none.
+func (w *Warehouse) suspectMarkers(ctx context.Context, done map[string]bool) error {
+	existing, err := w.ownFolders(ctx, table.Live)
+	if err != nil {
+		return err
+	}
+	w.marked = map[string]bool{}
+	for _, partition := range existing {
+		for _, folder := range w.markedFolders(partition) {
+			if !done[folder] {
+				w.marked[folder] = false
+			}
 		}
 	}
 	return nil
 }
 
+// unmarkShared leaves a period's marker for as long as any shard has a folder beside it.
+func (w *Warehouse) unmarkShared(ctx context.Context, folder string) error {
+	names, err := w.main.List(ctx, folder)
+	if err != nil || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "=") }) {
+		return err
+	}
+	if err = errors.Join(w.main.Remove(ctx, path.Join(folder, successMarker)), w.main.RemoveFolder(ctx, folder)); err == nil {
+		delete(w.marked, folder)
+	}
+	return err
+}
+
 // MarkDone tells downstream jobs how complete the table is. It comes after Point, so that no signal is early.
 func (w *Warehouse) MarkDone(ctx context.Context) error {
-	done := w.doneFolders()
+	done, err := w.doneFolders(ctx)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(done, func(_ string, isDone bool) bool { return !isDone })
 	var group errgroup.Group
 	group.SetLimit(16)
 	for folder := range done {
@@ -96,16 +126,17 @@ func (w *Warehouse) MarkDone(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("cannot mark a partition as done: %w", err)
 	}
-	if w.marked = done; w.Through(w.Head()) == value.NoTime {
+	if maps.Copy(w.marked, done); w.Through(w.Head()) == value.NoTime {
 		return nil
 	}
-	newest := fmt.Sprintf("%020d%s", w.Head().Through, w.shownSuffix())
+	prefix := strconv.Itoa(w.Shard) + "-"
+	newest := fmt.Sprintf("%s%020d%s", prefix, w.Head().Through, w.shownSuffix())
 	if err := touch(ctx, w.main, path.Join(shownFolder, newest)); err != nil {
 		return err
 	}
 	names, err := w.main.List(ctx, shownFolder)
 	for _, name := range names {
-		if name < newest || !strings.HasSuffix(name, w.shownSuffix()) {
+		if strings.HasPrefix(name, prefix) && (name < newest || !strings.HasSuffix(name, w.shownSuffix())) {
 			err = errors.Join(err, w.main.Remove(ctx, path.Join(shownFolder, name)))
 		}
 	}
@@ -127,11 +158,18 @@ func touch(ctx context.Context, store storage.Store, name string) error {
 
 // ShownThrough gives the time up to which all that Kafka held is visible to readers, or value.NoTime.
 func (w *Warehouse) ShownThrough(ctx context.Context) (through int64, err error) {
+	shown, err := w.shownByShard(ctx)
+	return slices.Min(shown), err
+}
+
+func (w *Warehouse) shownByShard(ctx context.Context) ([]int64, error) {
+	shown := make([]int64, max(w.Table.Shards, 1))
 	names, err := w.main.List(ctx, shownFolder)
 	for _, name := range names {
-		if at, notTime := strconv.ParseInt(strings.TrimSuffix(name, w.shownSuffix()), 10, 64); notTime == nil {
-			through = max(through, at)
+		var shard, through uint64
+		if _, notOurs := fmt.Sscanf(name, "%d-%d"+w.shownSuffix(), &shard, &through); notOurs == nil && shard < uint64(len(shown)) {
+			shown[shard] = max(shown[shard], int64(through))
 		}
 	}
-	return through, err
+	return shown, err
 }

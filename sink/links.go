@@ -14,7 +14,7 @@ import (
 // pointLinks makes each partition's own folder hold its files.
 func (w *Warehouse) pointLinks(ctx context.Context, area table.Area, shown *manifest.Manifest, stageDir string) error {
 	tree := folders.Tree{
-		Root: w.TableLocation(area), Data: w.store(area).Path(dataFolder), Stage: filepath.Join(stageDir, "stage"),
+		Root: w.TableLocation(area), Data: w.store(area).Path(w.own(dataFolder)), Stage: filepath.Join(stageDir, "stage"),
 		Owns: func(file string) bool { _, ok := w.epochOf(file); return ok },
 	}
 	wanted := map[string][]string{}
@@ -33,7 +33,9 @@ func (w *Warehouse) pointLinks(ctx context.Context, area table.Area, shown *mani
 			return err
 		}
 		for _, folder := range existing {
-			wanted[folder] = nil
+			if w.owns(folder) {
+				wanted[folder] = nil
+			}
 		}
 	}
 	for _, p := range differing(area, shown, w.Head()) {

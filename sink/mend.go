@@ -3,8 +3,6 @@ package sink
 import (
 	"context"
 	"errors"
-
-	"github.com/accrue-stream/accrue/sink/manifest"
 )
 
 // mend is the last act of a writer that was superseded while it pointed readers. Neither a metastore nor the file list
@@ -13,12 +11,12 @@ import (
 func (w *Warehouse) mend(ctx context.Context) {
 	const tries = 5
 	for range tries {
-		log, err := manifest.Load(ctx, w.main, manifestFolder)
-		if err != nil || log.Head().TableID != w.Head().TableID {
+		newest, err := w.OpenShard(ctx, w.Shard)
+		if err != nil || newest.Head().TableID != w.Head().TableID {
 			return
 		}
-		newest := &Warehouse{Log: log, Table: w.Table, Settings: w.Settings, main: w.main, archive: w.archive, pointing: w.pointing}
-		if errors.Join(newest.announceHead(ctx), log.CheckWriter(ctx)) == nil {
+		newest.pointing = w.pointing
+		if errors.Join(newest.announceHead(ctx), newest.CheckWriter(ctx)) == nil {
 			return
 		}
 	}

@@ -74,13 +74,13 @@ func (w *Warehouse) readersFolder(p *manifest.Partition) string {
 	return w.version(p).Partition
 }
 
-// FileList is the path of a text file that has the full path of each of an area's current files, one to a line.
+// FileList is the path of a text file that has the full path of each of the shard's current files in an area, one to a line.
 // It is empty where readers have a catalog or plain folders.
 func (w *Warehouse) FileList(area table.Area) string {
 	if w.catalog != nil || !w.isVersioned(area) {
 		return ""
 	}
-	return w.store(area).Path(fileList)
+	return w.store(area).Path(w.own(fileList))
 }
 
 // ShownAreas are the areas that readers see, each as a table.
@@ -107,7 +107,7 @@ func (w *Warehouse) Point(ctx context.Context, shown *manifest.Manifest, stageDi
 }
 
 func (w *Warehouse) point(ctx context.Context, shown *manifest.Manifest, stageDir string) error {
-	if path := w.main.Path(shardFolder + "/lock"); !storage.IsRemote(path) {
+	if path := w.main.Path(w.own("lock")); !storage.IsRemote(path) {
 		lock, err := folders.Lock(path)
 		if err != nil {
 			return err

@@ -131,7 +131,7 @@ type siteWriter struct {
 
 func (s *site) start() *siteWriter {
 	open := func(context.Context, string) (storage.Store, error) { return siteStore{storage.Local(s.dir), s}, nil }
-	w, err := Open(s.Context(), &table.Table{Name: "t", Partitions: s.levels}, table.Sink{Location: s.dir, Grace: grace}, open)
+	w, err := Open(s.Context(), &table.Table{Name: "t", Partitions: s.levels}, table.Sink{Location: s.dir, Grace: grace}, 0, open)
 	s.must(err)
 	if w.Now = func() time.Time { return s.now }; s.mode == withCatalog {
 		w.catalog = s
@@ -187,7 +187,7 @@ func (w *siteWriter) wantDifferences(want ...string) {
 // pointedAt gives the files that a query which starts now would read.
 func (s *site) pointedAt() (files []string) {
 	if s.mode == withList {
-		list, _ := os.ReadFile(filepath.Join(s.dir, fileList))
+		list, _ := os.ReadFile(filepath.Join(s.dir, inShard(0, fileList)))
 		return strings.Fields(strings.ReplaceAll(string(list), pretendRemote, ""))
 	}
 	for _, location := range s.locations {

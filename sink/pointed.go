@@ -37,7 +37,7 @@ func (w *Warehouse) checkFolders(ctx context.Context, area table.Area) (differen
 	store, wanted := w.store(area), map[string][]manifest.Group{}
 	if !w.isVersioned(area) {
 		// Without a catalog or a list, readers take whatever is in any partition's folder.
-		existing, err := w.tree(area).Partitions(ctx, w.base(), len(w.Table.Partitions))
+		existing, err := w.ownFolders(ctx, area)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (w *Warehouse) checkFileList(ctx context.Context, area table.Area) (differe
 	if list == "" {
 		return nil, nil
 	}
-	content, err := storage.ReadAll(ctx, w.store(area), fileList)
+	content, err := storage.ReadAll(ctx, w.store(area), w.own(fileList))
 	if errors.Is(err, fs.ErrNotExist) {
 		return []string{"the file list " + list + " is missing"}, nil
 	} else if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -67,7 +66,7 @@ func (r *RejectWriter) store(ctx context.Context) error {
 		return nil
 	}
 	r.filling.File, r.filling.Bytes = r.warehouse.NewFileName(), int64(len(r.content))
-	err := r.warehouse.main.Create(ctx, path.Join(rejectFolder, r.filling.File), r.content)
+	err := r.warehouse.main.Create(ctx, r.warehouse.own(rejectFolder, r.filling.File), r.content)
 	r.files, r.filling, r.content = append(r.files, r.filling), manifest.RejectFile{}, r.content[:0]
 	return err
 }
@@ -79,9 +78,9 @@ func (r *RejectWriter) Finish(ctx context.Context) ([]manifest.RejectFile, error
 }
 
 func (w *Warehouse) readRejectFile(ctx context.Context, file manifest.RejectFile) ([]byte, error) {
-	content, err := storage.ReadAll(ctx, w.main, path.Join(rejectFolder, file.File))
+	content, err := storage.ReadAll(ctx, w.main, w.own(rejectFolder, file.File))
 	if err == nil && int64(len(content)) != file.Bytes {
-		err = fmt.Errorf("%s has %d bytes, and was written with %d", w.main.Path(path.Join(rejectFolder, file.File)), len(content), file.Bytes)
+		err = fmt.Errorf("%s has %d bytes, and was written with %d", w.main.Path(w.own(rejectFolder, file.File)), len(content), file.Bytes)
 	}
 	return content, err
 }
@@ -96,7 +95,7 @@ func (w *Warehouse) ReadRejects(ctx context.Context, files []manifest.RejectFile
 		for line := range bytes.Lines(content) {
 			var reject table.Reject
 			if err := json.Unmarshal(line, &reject); err != nil {
-				return fmt.Errorf("%s is damaged: %w", w.main.Path(path.Join(rejectFolder, file.File)), err)
+				return fmt.Errorf("%s is damaged: %w", w.main.Path(w.own(rejectFolder, file.File)), err)
 			}
 			if err := each(&reject); err != nil {
 				return err

@@ -3,7 +3,6 @@ package sink
 import (
 	"context"
 	"errors"
-	"path"
 
 	"github.com/accrue-stream/accrue/internal/storage"
 )
@@ -31,13 +30,13 @@ func (w *Warehouse) Sweep(ctx context.Context) error {
 }
 
 func (w *Warehouse) sweep(ctx context.Context, store storage.Store, folder string, named map[string]bool) error {
-	files, err := store.List(ctx, folder)
+	files, err := store.List(ctx, w.own(folder))
 	for _, file := range files {
 		if named[file] {
 			continue
 		}
 		if epoch, own := w.epochOf(file); own && epoch <= w.Epoch() {
-			err = errors.Join(err, store.Remove(ctx, path.Join(folder, file)))
+			err = errors.Join(err, store.Remove(ctx, w.own(folder, file)))
 		}
 	}
 	return err

@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	journalFolder = shardFolder + "/retired"
-	fileList      = shardFolder + "/files.txt"
+	journalFolder = "retired"
+	fileList      = "files.txt"
 )
 
 func (w *Warehouse) tree(area table.Area) *versions.Tree {
 	return &versions.Tree{
-		Store: w.store(area), Data: dataFolder,
+		Store: w.store(area), Data: w.own(dataFolder),
 		Owns: func(file string) bool { epoch, own := w.epochOf(file); return own && epoch <= w.Epoch() },
 	}
 }
@@ -46,7 +46,7 @@ func (w *Warehouse) shownPartitions(area table.Area, m, other *manifest.Manifest
 }
 
 func (w *Warehouse) foundVersions(ctx context.Context, area table.Area) ([]string, error) {
-	partitions, err := w.tree(area).Partitions(ctx, w.base(), len(w.Table.Partitions))
+	partitions, err := w.ownFolders(ctx, area)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (w *Warehouse) oldVersions(ctx context.Context, area table.Area, shown *man
 
 func (w *Warehouse) journal(ctx context.Context, area table.Area, reload bool) (_ *versions.Journal, err error) {
 	if reload || w.journals[area] == nil {
-		w.journals[area], err = versions.LoadJournal(ctx, w.store(area), journalFolder)
+		w.journals[area], err = versions.LoadJournal(ctx, w.store(area), w.own(journalFolder))
 	}
 	return w.journals[area], err
 }
@@ -138,11 +138,11 @@ func (w *Warehouse) announce(ctx context.Context, area table.Area, change metast
 		if err := w.catalog.Point(ctx, w.catalogTable(area), change, w.CheckWriter); err != nil || !change.Whole {
 			return err
 		}
-		return store.Remove(ctx, fileList) // from before the table had a catalog
+		return store.Remove(ctx, w.own(fileList)) // from before the table had a catalog
 	}
 	content := []byte(strings.Join(append(w.currentFiles(area), ""), "\n"))
 	if change.Whole {
-		switch stored, err := storage.ReadAll(ctx, store, fileList); {
+		switch stored, err := storage.ReadAll(ctx, store, w.own(fileList)); {
 		case err == nil && bytes.Equal(stored, content):
 			return nil
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
@@ -152,7 +152,7 @@ func (w *Warehouse) announce(ctx context.Context, area table.Area, change metast
 	if err := w.CheckWriter(ctx); err != nil {
 		return err
 	}
-	return store.Replace(ctx, fileList, content)
+	return store.Replace(ctx, w.own(fileList), content)
 }
 
 // currentFiles gives the full path of each file in the head's versions, sorted.
@@ -192,7 +192,7 @@ func (w *Warehouse) expire(ctx context.Context, area table.Area, journal *versio
 }
 
 func (w *Warehouse) catalogTable(area table.Area) metastore.Table {
-	t := metastore.Table{Definition: w.Table, Name: w.Table.Name, ID: w.Head().TableID, Location: w.TableLocation(area)}
+	t := metastore.Table{Definition: w.Table, Name: w.Table.Name, ID: w.Head().TableID, Shard: w.Shard, Location: w.TableLocation(area)}
 	if area == table.Archived {
 		t.Name = w.Table.Retention.ArchiveTable
 	}

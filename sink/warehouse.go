@@ -18,32 +18,40 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// One machine is one shard.
+// The folders that each shard has of its own. One machine is one shard.
 const (
-	shardFolder    = "_accrue/shard-0"
-	manifestFolder = shardFolder + "/manifests"
-	dataFolder     = shardFolder + "/data"
-	rejectFolder   = shardFolder + "/" + storage.Private + "/rejects"
+	manifestFolder = "manifests"
+	dataFolder     = "data"
+	rejectFolder   = storage.Private + "/rejects"
 )
 
-// Warehouse is a table's location, and that of its archive.
+func inShard(shard int, name ...string) string {
+	return "_accrue/shard-" + strconv.Itoa(shard) + "/" + path.Join(name...)
+}
+
+func (w *Warehouse) own(name ...string) string { return inShard(w.Shard, name...) }
+
+func groupName(group *manifest.Group) string { return inShard(group.Shard, dataFolder, group.File) }
+
+// Warehouse is one shard's part of a table's location, and of that of its archive. It can read any shard's rows.
 type Warehouse struct {
 	*manifest.Log
 	Table    *table.Table
 	Settings table.Sink
+	Shard    int
 	// TopicSet stands for the Kafka topics that are read. What was complete for other topics is not complete for these.
 	TopicSet uint32
 
 	pointing
 	main, archive storage.Store
 	files         atomic.Uint64
-	// marked holds the folders that are known to have a success marker.
+	// marked holds the folders that may have a success marker, and is true for those that do.
 	marked map[string]bool
 }
 
-// Open reads a table's newest manifest, and writes nothing. openStore gives the store of a location.
-func Open(ctx context.Context, t *table.Table, settings table.Sink, openStore storage.Opener) (*Warehouse, error) {
-	w := &Warehouse{Table: t, Settings: settings, pointing: newPointing(settings)}
+// Open reads the newest manifest of a table's first shard, and writes nothing. openStore gives the store of a location.
+func Open(ctx context.Context, t *table.Table, settings table.Sink, topicSet uint32, openStore storage.Opener) (*Warehouse, error) {
+	w := &Warehouse{Table: t, Settings: settings, TopicSet: topicSet}
 	var err error
 	if w.main, err = openStore(ctx, settings.Location); err != nil {
 		return nil, err
@@ -53,8 +61,7 @@ func Open(ctx context.Context, t *table.Table, settings table.Sink, openStore st
 			return nil, err
 		}
 	}
-	w.Log, err = manifest.Load(ctx, w.main, manifestFolder)
-	return w, err
+	return w.OpenShard(ctx, 0)
 }
 
 func (w *Warehouse) store(area table.Area) storage.Store {
@@ -85,7 +92,7 @@ func (w *Warehouse) HasArchive(ctx context.Context) (bool, error) {
 	if w.archive == nil || w.Head().Totals().Archived == 0 {
 		return true, nil
 	}
-	files, err := w.archive.List(ctx, dataFolder)
+	files, err := w.archive.List(ctx, w.own(dataFolder))
 	return slices.ContainsFunc(files, func(file string) bool { _, own := w.epochOf(file); return own }), err
 }
 
@@ -111,7 +118,7 @@ func (w *Warehouse) epochOf(file string) (uint64, bool) {
 
 // WriteGroup stores a file of rows, which no reader sees yet.
 func (w *Warehouse) WriteGroup(ctx context.Context, area table.Area, file string, content []byte) error {
-	return w.store(area).Create(ctx, path.Join(dataFolder, file), content)
+	return w.store(area).Create(ctx, w.own(dataFolder, file), content)
 }
 
 // GroupFile is an open file of rows.
@@ -123,7 +130,7 @@ type GroupFile struct {
 
 // OpenGroup opens a file of rows.
 func (w *Warehouse) OpenGroup(ctx context.Context, area table.Area, group *manifest.Group) (*GroupFile, error) {
-	name := path.Join(dataFolder, group.File)
+	name := groupName(group)
 	g := &GroupFile{path: w.store(area).Path(name)}
 	var err error
 	if g.file, err = w.store(area).Open(ctx, name); err != nil {

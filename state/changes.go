@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/binary"
 	"encoding/json"
-	"maps"
 	"slices"
 	"sync"
 
@@ -14,7 +13,8 @@ import (
 // Changes holds what has been read and not yet flushed: two buffers, of which one fills while the other
 // drains, and the generations that they drained into. When both are full, Apply waits.
 type Changes struct {
-	table *table.Table
+	table       *table.Table
+	bufferBytes func() int
 	// save stores a buffer's content with the progress that it completes, in one step.
 	save func(content drained, progress Progress) (generation, error)
 
@@ -44,8 +44,8 @@ type drained struct {
 	changes, rejects func(add func(key, value []byte) error) error
 }
 
-func newChanges(t *table.Table, bufferBytes int, save func(drained, Progress) (generation, error)) *Changes {
-	c := &Changes{table: t, save: save, sorter: sorter{row: t.NewRow()}, active: newBuffer(t, bufferBytes), tracker: newTracker(Progress{})}
+func newChanges(t *table.Table, bufferBytes func() int, save func(drained, Progress) (generation, error)) *Changes {
+	c := &Changes{table: t, bufferBytes: bufferBytes, save: save, sorter: sorter{row: t.NewRow()}, active: newBuffer(t, bufferBytes()), tracker: newTracker(Progress{})}
 	c.drainEnded = sync.NewCond(&c.mu)
 	return c
 }
@@ -80,8 +80,8 @@ func (c *Changes) Apply(batch *table.Batch) error {
 
 // startDrain is called with the lock held and no buffer draining.
 func (c *Changes) startDrain() {
-	if c.spare == nil {
-		c.spare = newBuffer(c.table, c.active.bytesMax)
+	if size := c.bufferBytes(); c.spare == nil || c.spare.bytesMax != size {
+		c.spare = newBuffer(c.table, size)
 	}
 	c.active, c.draining, c.spare, c.drainProgress = c.spare, c.active, nil, c.tracker.progress()
 	c.tryDrain()
@@ -175,11 +175,12 @@ func (c *Changes) Skip(offsets []table.Offset) {
 	}
 }
 
-// ForgetUnread drops the offsets of partitions that no batch has named, such as those that a re-created topic no longer has.
-func (c *Changes) ForgetUnread() {
+// StartAt names every partition that is to be read, and where. Others are forgotten, such as those that a re-created topic no longer has.
+func (c *Changes) StartAt(offsets []table.Offset) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.tracker.offsets, func(id partitionID, _ table.Offset) bool { return c.tracker.reading[id] == nil })
+	c.tracker = newTracker(Progress{Clock: c.tracker.now(), Complete: c.tracker.complete})
+	c.tracker.note(offsets)
 }
 
 // Clock is the time up to which Kafka has been read.

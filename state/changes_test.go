@@ -28,7 +28,7 @@ func testOptions(t *testing.T, keyType string) Options {
 	d, err := definition.Parse("/accrue.yaml", fmt.Appendf(nil, `{table: t, timezone: UTC, milestones: [{name: m, topic: in, time: at, pick: latest}],
 columns: [{name: id, type: %s, key: true}, {name: at, milestone: m}]}`, keyType), os.LookupEnv)
 	check(t, err)
-	return Options{Table: d.Table, Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler), BufferBytes: 1 << 18}
+	return Options{Table: d.Table, Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler), Budget: NewBudget(), BufferBytes: 1 << 18}
 }
 
 func open(t *testing.T, options Options) *Store {

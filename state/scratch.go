@@ -14,8 +14,8 @@ type Scratch struct {
 
 // NewScratch makes an empty Scratch.
 func (s *Store) NewScratch() *Scratch {
-	spool := s.NewSpool()
-	return &Scratch{spool: spool, Changes: newChanges(s.options.Table, s.options.BufferBytes, func(content drained, _ Progress) (generation, error) {
+	spool := runs.NewSpool(s.ScratchDir(), s.options.Budget.part(spoolMemoryBytes))
+	return &Scratch{spool: spool, Changes: newChanges(s.options.Table, s.bufferBytes, func(content drained, _ Progress) (generation, error) {
 		g := spooled{spool.NewRun(), spool.NewRun()}
 		return g, errors.Join(content.changes(g.changed.Add), g.changed.Seal(), content.rejects(g.rejected.Add), g.rejected.Seal())
 	})}

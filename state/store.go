@@ -35,11 +35,8 @@ const (
 )
 
 const (
-	formatVersion      = 1
-	defaultBufferBytes = 32 << 20
-	backgroundPause    = 250 * time.Millisecond
-	spoolMemoryBytes   = 128 << 20
-	cacheBytes         = 64 << 20
+	formatVersion   = 1
+	backgroundPause = 250 * time.Millisecond
 )
 
 // ErrLocked says that another process is using the state folder.
@@ -48,11 +45,12 @@ var ErrLocked = errors.New("another accrue process is using the state folder")
 // ErrDamaged says that the state cannot be used until the next start has rebuilt it.
 var ErrDamaged = errors.New("the state is damaged; start again, which rebuilds it from the published table")
 
-// Options say where and how to keep state. Only Table, Dir and Log are needed.
+// Options say where and how to keep state. FS and BufferBytes are for tests.
 type Options struct {
 	Table       *table.Table
 	Dir         string
 	Log         *slog.Logger
+	Budget      *Budget
 	FS          vfs.FS
 	BufferBytes int
 }
@@ -79,26 +77,39 @@ type Stamp struct {
 
 // Open locks and opens a state folder. One that is damaged is emptied, for the caller to rebuild.
 func Open(options Options) (*Store, error) {
-	options.BufferBytes = cmp.Or(options.BufferBytes, defaultBufferBytes)
 	if options.FS == nil {
 		options.FS = vfs.Default
 	}
 	s := &Store{options: options}
-	s.Live = newChanges(options.Table, options.BufferBytes, s.saveGeneration)
-	if err := options.FS.MkdirAll(options.Dir, 0o700); err != nil {
-		return nil, s.explain(err)
-	}
+	s.Live = newChanges(options.Table, s.bufferBytes, s.saveGeneration)
 	var err error
-	if s.lock, err = options.FS.Lock(s.path("lock")); err != nil {
-		if cannotOpen := (*fs.PathError)(nil); errors.As(err, &cannotOpen) {
-			return nil, s.explain(err)
-		}
-		return nil, fmt.Errorf("%w %s; stop it first, or give this one its own state.dir", ErrLocked, options.Dir)
+	if s.lock, err = Lock(options.FS, options.Dir); err != nil {
+		return nil, err
 	}
 	if err := s.openOrEmpty(); err != nil {
 		return nil, errors.Join(err, s.lock.Close())
 	}
 	return s, nil
+}
+
+// Lock makes a state folder, and keeps other processes out of it. disk is nil for the real one.
+func Lock(disk vfs.FS, dir string) (io.Closer, error) {
+	if disk == nil {
+		disk = vfs.Default
+	}
+	err := disk.MkdirAll(dir, 0o700)
+	if err != nil {
+		return nil, explain(dir, err)
+	}
+	lock, err := disk.Lock(filepath.Join(dir, "lock"))
+	if cannotOpen := (*fs.PathError)(nil); err != nil && !errors.As(err, &cannotOpen) {
+		return nil, fmt.Errorf("%w %s; stop it first, or give this one its own state.dir", ErrLocked, dir)
+	}
+	return lock, explain(dir, err)
+}
+
+func (s *Store) bufferBytes() int {
+	return cmp.Or(s.options.BufferBytes, s.options.Budget.part(bufferBytes))
 }
 
 func (s *Store) openOrEmpty() error {
@@ -132,7 +143,7 @@ func (s *Store) openOrEmpty() error {
 func (s *Store) open() (err error) {
 	warnings := rate.Sometimes{Interval: time.Minute}
 	s.pebbleOptions = &pebble.Options{
-		FS: s.options.FS, FormatMajorVersion: pebble.FormatTableFormatV6, CacheSize: cacheBytes, Logger: pebbleLog{s.options.Log},
+		FS: s.options.FS, FormatMajorVersion: pebble.FormatTableFormatV6, Cache: s.options.Budget.cache, Logger: pebbleLog{s.options.Log},
 		// Nothing goes through the memtable, so the log would stay empty and the memtable can be small.
 		DisableWAL: true, MemTableSize: 256 << 10,
 		EventListener: &pebble.EventListener{
@@ -192,15 +203,20 @@ func (s *Store) Damaged(cause error) error {
 }
 
 func (s *Store) explain(err error) error {
+	if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, syscall.ENOSPC) && pebble.IsCorruptionError(err) {
+		return s.Damaged(err)
+	}
+	return explain(s.options.Dir, err)
+}
+
+func explain(dir string, err error) error {
 	switch {
 	case err == nil || errors.Is(err, ErrDamaged):
 		return err
 	case errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("the disk of the state folder %s is full; make room: %w", s.options.Dir, err)
-	case pebble.IsCorruptionError(err):
-		return s.Damaged(err)
+		return fmt.Errorf("the disk of the state folder %s is full; make room: %w", dir, err)
 	}
-	return fmt.Errorf("state folder %s: %w", s.options.Dir, err)
+	return fmt.Errorf("state folder %s: %w", dir, err)
 }
 
 type pebbleLog struct{ log *slog.Logger }

@@ -35,6 +35,12 @@ func (u *Updates) Add(t *Table, key []byte, event *Event) {
 	u.ends = append(u.ends, updateEnds{keyEnd, uint32(len(u.data))})
 }
 
+// AddEncoded adds what At gave.
+func (u *Updates) AddEncoded(key, event []byte) {
+	u.data = append(append(u.data, key...), event...)
+	u.ends = append(u.ends, updateEnds{uint32(len(u.data) - len(event)), uint32(len(u.data))})
+}
+
 // Len is the number of updates.
 func (u *Updates) Len() int { return len(u.ends) }
 
@@ -54,21 +60,6 @@ func (u *Updates) start(i int) uint32 {
 		return 0
 	}
 	return u.ends[i-1].event
-}
-
-// Offset is how far one Kafka partition has been read.
-type Offset struct {
-	Topic     string `json:"topic"`
-	TopicID   string `json:"topic_id,omitempty"` // tells a re-created topic from the old one
-	Partition int32  `json:"partition"`
-	Next      int64  `json:"next"`
-	// End is the partition's last stable offset when it was last seen.
-	End int64 `json:"-"`
-	// Through is the instant up to which the partition has been read, or value.NoTime while that is unknown.
-	Through int64 `json:"-"`
-	// Every record that the partition held at the instant HeldAt lies before the offset Held, also behind an open transaction.
-	Held   int64 `json:"-"`
-	HeldAt int64 `json:"-"`
 }
 
 // Reject is a record that could not be used, kept whole so that it can be read again. It owns its memory.

@@ -100,7 +100,7 @@ func (v *view) derive(key []byte, clock int64, look lookups) {
 			}
 		}
 	}
-	v.derivePartition()
+	v.derivePartition(key)
 }
 
 // reached reports whether the clock has come to an instant, and otherwise notes that it is to come.

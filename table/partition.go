@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -59,7 +60,7 @@ func newPlacing(t *Table) placing {
 	return p
 }
 
-func (v *view) derivePartition() {
+func (v *view) derivePartition(key []byte) {
 	t := v.row.table
 	v.folder, v.pending, v.firstDay, v.lastDay = v.folder[:0], v.earliest == value.NoTime, 0, 0
 	firstTime := true
@@ -72,6 +73,8 @@ func (v *view) derivePartition() {
 		v.folder = append(append(v.folder, p.Name...), '=')
 		valueStart := len(v.folder)
 		switch column := v.firstOf(p.Columns); {
+		case p.IsShard:
+			v.folder = strconv.AppendInt(v.folder, int64(t.ShardOf(key)), 10)
 		case column < 0:
 		case p.Grain == "":
 			v.folder = appendEscaped(v.folder, v.textValue(p, column))

@@ -83,7 +83,7 @@ func (t *Table) GroupNames() []string {
 		}
 	}
 	for i := range t.Partitions {
-		if t.Partitions[i].Grain == "" {
+		if t.Partitions[i].Grain == "" && !t.Partitions[i].IsShard {
 			names = append(names, t.Partitions[i].Name)
 		}
 	}
@@ -184,9 +184,17 @@ type Status struct {
 	Archived          int64              `json:"archived"`
 	Rejects           int64              `json:"rejects"`
 	Partitions        []PartitionFigures `json:"partitions,omitzero"`
+	Instances         []Instance         `json:"instances,omitzero"`
 }
 
-// PartitionFigures cover one folder.
+// Instance is one of the processes that share a table's shards.
+type Instance struct {
+	Address string  `json:"address"`
+	Shards  []int   `json:"shards"`
+	Problem *string `json:"problem"`
+}
+
+// PartitionFigures cover one folder, with all of its shards.
 type PartitionFigures struct {
 	Partition string  `json:"partition"`
 	Archived  bool    `json:"archived"`

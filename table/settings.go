@@ -78,8 +78,10 @@ func (s Secret) Reveal() (value, file string) {
 // Server says how the API is reached.
 type Server struct {
 	Listen string
-	Token  *Secret // nil only for a loopback address
-	TLS    *TLS    // its CertFile and KeyFile; nil for plain HTTP
+	// Advertise is where other instances reach this one. It may be empty.
+	Advertise string
+	Token     *Secret // nil only for a loopback address
+	TLS       *TLS    // nil for plain HTTP. CAFile and ServerName are for calling other instances
 }
 
 // Sink says where and how the table is published. A location may be an s3://, s3a:// or hdfs:// address, whose path is not escaped.

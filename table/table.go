@@ -21,6 +21,7 @@ type Table struct {
 	Key        int // index of the key column
 	Partitions []Partition
 	Retention  Retention
+	Shards     int
 }
 
 // Topic says how one stream of records, from Kafka or files, is spelled.
@@ -159,6 +160,8 @@ type Partition struct {
 	Aliases   map[string]string
 	Allow     []string // nil allows all
 	Default   string   // empty only for a time partition, whose rows then wait as pending
+	// IsShard says that the value is the key's shard. Only Name is set besides.
+	IsShard bool
 }
 
 // Grain is the period of a time partition. It is empty for a text partition.

@@ -24,7 +24,7 @@ func configFlag(cmd *cobra.Command) *config {
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
 func (c *config) load() (engine.Running, error) {
-	d, source, err := engine.Load(c.path)
+	d, source, err := engine.ReadDefinition(c.path)
 	return engine.Running{Definition: d, Source: source}, err
 }
 

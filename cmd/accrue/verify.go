@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/accrue-stream/accrue/engine"
 )
 
 func verifyCommand() *cobra.Command {
@@ -22,15 +20,15 @@ The exit status is 1 if something is off.`,
 	config, asJSON := configFlag(cmd), jsonFlag(cmd)
 	settle := cmd.Flags().Duration("settle", 3*time.Second, "how long a running writer may take to point readers at a flush")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := config.load()
+		opened, err := config.open(cmd)
 		if err != nil {
 			return err
 		}
-		verdict, err := engine.Verify(cmd.Context(), loaded.Definition, engine.Options{Log: newLog()}, *settle)
+		verdict, err := opened.Verify(cmd.Context(), *settle)
 		if err != nil {
 			return err
 		}
-		t := loaded.Definition.Table
+		t := opened.Table
 		switch {
 		case *asJSON:
 			err = printJSON(verdict)

@@ -2,6 +2,7 @@
 package reporttest
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/report"
 	"github.com/accrue-stream/accrue/sink"
+	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/table/definition"
 )
 
@@ -71,15 +73,20 @@ func (t *Table) Load(clock time.Time, records ...string) {
 	t.Helper()
 	path := filepath.Join(t.Dir, "events.jsonl")
 	t.Check(os.WriteFile(path, []byte(strings.Join(records, "\n")+"\n"), 0o600))
+	_, err := t.Open().Backfill(t.Context(), engine.Backfill{Files: []consumer.Input{{Topic: "events", Path: path}}, Now: clock.UnixMicro()}, func(engine.Progress) {})
+	t.Check(err)
+}
+
+// Open checks the definition against what is published.
+func (t *Table) Open() *engine.Table {
 	opened, err := engine.Open(t.Context(), t.Definition, t.Options)
 	t.Check(err)
-	_, err = opened.Backfill(t.Context(), engine.Backfill{Files: []consumer.Input{{Topic: "events", Path: path}}, Now: clock.UnixMicro()}, func(engine.Progress) {})
-	t.Check(err)
+	return opened
 }
 
 // Warehouse reads the newest manifest.
 func (t *Table) Warehouse() *sink.Warehouse {
-	w, err := sink.Open(t.Context(), t.Table, t.Settings.Sink, storage.Open)
+	w, err := sink.Open(t.Context(), t.Table, t.Settings.Sink, 0, storage.Open)
 	t.Check(err)
 	return w
 }
@@ -87,5 +94,6 @@ func (t *Table) Warehouse() *sink.Warehouse {
 // Reader reads the table as it is now.
 func (t *Table) Reader() *report.Reader {
 	w := t.Warehouse()
-	return report.New(report.Config{Warehouse: w, Head: w.Head, Now: time.Now, KeepRejects: t.Settings.KeepRejects, ScratchDir: t.Dir})
+	head := func(context.Context) (*manifest.Manifest, error) { return w.Head(), nil }
+	return report.New(report.Config{Warehouse: w, Head: head, Now: time.Now, KeepRejects: t.Settings.KeepRejects, ScratchDir: t.Dir})
 }

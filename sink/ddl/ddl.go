@@ -34,7 +34,7 @@ type Published struct {
 	IsNew       bool        // no writer has started the table yet
 	LacksFolder bool        // with Folders: Location does not exist yet
 	Partitions  []Partition // at most one, with no values, if the table has no levels
-	FileList    string      // a text file of the current files' paths, if there is one
+	FileLists   []string    // text files of the current files' paths, one for each shard, if there are any
 }
 
 // Partition is one published partition: a value for each of the table's levels, and its folder.

@@ -22,7 +22,7 @@ func published(t *testing.T, location string, layout table.Timestamps, pointing 
 		folder += "/v-1"
 	}
 	if pointing == Versions {
-		p.FileList = location + "/_accrue/files.txt"
+		p.FileLists = []string{location + "/_accrue/files.txt"}
 	}
 	p.Partitions = []Partition{{[]string{"2026-06-11", "app"}, folder}}
 	return p
@@ -78,7 +78,7 @@ func TestEachEngineGetsItsOwnSpellingOfALocation(t *testing.T) {
 		{"spark", "s3://lake/t", "LOCATION 's3a://lake/t/dt=2026-06-11/channel=app/v-1'"},
 		{"spark", "hdfs://nn/t", "LOCATION 'hdfs://nn/t/dt=2026-06-11/channel=app/v-1'"},
 		{"trino", "s3://lake/it's", "ARRAY['2026-06-11', 'app'], 's3://lake/it''s/dt=2026-06-11/channel=app/v-1')"},
-		{"duckdb", "s3://lake/t[1]*", "read_text('s3://lake/t[[]1][*]/_accrue/files.txt')"},
+		{"duckdb", "s3://lake/t[1]*", "read_text(['s3://lake/t[[]1][*]/_accrue/files.txt'])"},
 	} {
 		assertHas(t, printed(t, Options{Engine: c.engine}, published(t, c.location, table.Int96Local, Versions)), c.want)
 	}

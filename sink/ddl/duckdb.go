@@ -60,11 +60,14 @@ func (e duckDB) files(s *Script, p *Published) string {
 	switch {
 	case p.Pointing == Folders:
 		return e.pattern(p.Location, strings.Repeat("/*", len(p.Table.Partitions))+"/*.parquet")
-	case p.FileList != "":
+	case len(p.FileLists) > 0:
 		s.note("Run these in each session, and again to see later flushes. Replaced files are deleted after sink.grace.")
-		variable := "accrue:" + p.Name
-		s.add("SET VARIABLE %s = (\n  SELECT list_filter(string_split(regexp_replace(content, '%s', '[\\0]', 'g'), chr(10)), lambda path: path <> '')\n  FROM read_text(%s)\n)",
-			e.identifier(variable), wildcard, e.pattern(p.FileList, ""))
+		variable, lists := "accrue:"+p.Name, make([]string, len(p.FileLists))
+		for i, list := range p.FileLists {
+			lists[i] = e.pattern(list, "")
+		}
+		s.add("SET VARIABLE %s = (\n  SELECT list_filter(string_split(regexp_replace(string_agg(content, ''), '%s', '[\\0]', 'g'), chr(10)), lambda path: path <> '')\n  FROM read_text([%s])\n)",
+			e.identifier(variable), wildcard, strings.Join(lists, ", "))
 		return "getvariable(" + e.text(variable) + ")"
 	}
 	s.note("These name the folders that are current now. Print and run them again to see later flushes. Replaced folders are deleted after sink.grace.")

@@ -43,12 +43,12 @@ func (l *Log) Head() *Manifest { return l.head }
 // Epoch is higher than that of every earlier writer. It is zero before Claim.
 func (l *Log) Epoch() uint64 { return l.epoch }
 
-// EpochToCome is Epoch or, before Claim, the least that it will be.
-func (l *Log) EpochToCome() uint64 {
-	if l.epoch > 0 {
-		return l.epoch
+// Refresh reads the newest manifest again, if there is a newer one. It is for a Log that has not claimed the table.
+func (l *Log) Refresh(ctx context.Context) error {
+	if newest, err := l.newest(ctx); err != nil || newest == l.last.Number {
+		return err
 	}
-	return l.last.Number + 1
+	return l.load(ctx)
 }
 
 func (l *Log) name(number uint64) string {

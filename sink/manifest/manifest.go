@@ -54,12 +54,15 @@ type Partition struct {
 	LastDay   int64   `json:"last_day,omitempty"`
 	Groups    []Group `json:"groups"` // by ascending Number
 	LastGroup uint64  `json:"last_group"`
+	// Clock is set only by Join, to that of the partition's shard.
+	Clock int64 `json:"-"`
 }
 
 // Group is one file of rows, sorted by key. Only neighbours merge, under the lowest of their numbers,
 // so the number that a row was given always leads to the group that holds it.
 type Group struct {
 	Number uint64 `json:"number"`
+	Shard  int    `json:"shard,omitempty"`
 	File   string `json:"file"`
 	Flush  string `json:"flush"` // the last that changed this entry
 	Bytes  int64  `json:"bytes"`

@@ -17,6 +17,13 @@ type Table struct {
 	Name, ID string
 	// Location holds every partition, or every version of a table without partitions.
 	Location string
+	// Shard is the one whose partitions are spoken of. Those of the others are left alone.
+	Shard int
+}
+
+func (t Table) owns(partition string) bool {
+	_, shard := t.Definition.SplitShard(partition)
+	return shard == t.Shard
 }
 
 // Change says where partitions are. They go by their folders, such as "dt=2026-06-30", and a table
@@ -24,7 +31,7 @@ type Table struct {
 type Change struct {
 	Locations map[string]string
 	Dropped   []string
-	// Whole says that there is no partition but those in Locations.
+	// Whole says that the shard has no partition but those in Locations.
 	Whole bool
 }
 

@@ -175,7 +175,7 @@ func (t Table) listed(printed string) (folders []string) {
 		levels = append(levels, regexp.QuoteMeta(t.Definition.Partitions[i].Name)+`=[^/\n]+?`)
 	}
 	for _, match := range regexp.MustCompile(`(?m)^[ |"']*(`+strings.Join(levels, "/")+`)[ |"'\r]*$`).FindAllStringSubmatch(printed, -1) {
-		if match[1] != "" {
+		if match[1] != "" && t.owns(match[1]) {
 			folders = append(folders, match[1])
 		}
 	}

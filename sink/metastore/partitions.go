@@ -112,7 +112,7 @@ func (s *session) fenced(ctx context.Context, fence Fence, method string, argume
 func (s *session) others(ctx context.Context, locations map[string]string) ([]string, error) {
 	const all = int16(-1)
 	reply, err := s.call(ctx, "get_partition_names", s.database, s.name, all)
-	return slices.DeleteFunc(itemsOf[string](reply, 0), func(name string) bool { return locations[name] != "" }), err
+	return slices.DeleteFunc(itemsOf[string](reply, 0), func(name string) bool { return locations[name] != "" || !s.owns(name) }), err
 }
 
 func (s *session) dropPartitions(ctx context.Context, change Change, fence Fence) (err error) {

@@ -19,36 +19,56 @@ type Change struct {
 // Adopt fits the definition to a stored table. Stored milestones keep their IDs and new ones take the next.
 // If stored rows cannot follow the change, it changes nothing and returns an *Error that says what differs.
 func (d *Definition) Adopt(stored Shape) (Change, error) {
-	c := comparison{&problems{file: d.file}, d.document, stored, d.Shape}
-	c.compareTable()
-	c.compareMilestones()
-	c.compareColumns()
-	c.comparePartitions()
-	if err := c.err(); err != nil {
+	if err := d.compare(stored).err(); err != nil {
 		return Change{}, err
 	}
-
-	ids, lastID := map[string]int{}, 0
-	for _, m := range stored.Milestones {
-		ids[m.Name], lastID = m.ID, max(lastID, m.ID)
-	}
-	var kept []MilestoneShape
+	ids, lastID := stored.milestoneIDs()
 	for i := range d.Shape.Milestones {
 		m := &d.Shape.Milestones[i]
-		if id, isStored := ids[m.Name]; isStored {
-			m.ID = id
-			kept = append(kept, *m)
-		} else {
+		if m.ID = ids[m.Name]; m.ID == 0 {
 			lastID++
 			m.ID = lastID
 		}
 		d.Table.Milestones[i].ID = m.ID
 	}
+	return d.Fit(stored)
+}
 
+// Fit is Adopt for a definition whose IDs are settled, as they are by the first of a table's shards. It changes nothing.
+func (d *Definition) Fit(stored Shape) (Change, error) {
+	c := d.compare(stored)
+	ids, _ := stored.milestoneIDs()
 	// No stored row has reached a new milestone, so one changes no value by itself.
 	withoutNew := d.Shape
-	withoutNew.Milestones = kept
+	withoutNew.Milestones = nil
+	for i, m := range d.Shape.Milestones {
+		if id, isStored := ids[m.Name]; id == m.ID {
+			withoutNew.Milestones = append(withoutNew.Milestones, m)
+		} else if isStored {
+			c.add(c.doc.Milestones[i].Line, "milestone %q was stored by another definition meanwhile; start again", m.Name)
+		}
+	}
+	if err := c.err(); err != nil {
+		return Change{}, err
+	}
 	return Change{Any: !reflect.DeepEqual(stored, d.Shape), Recompute: !reflect.DeepEqual(stored, withoutNew)}, nil
+}
+
+func (s Shape) milestoneIDs() (ids map[string]int, last int) {
+	ids = map[string]int{}
+	for _, m := range s.Milestones {
+		ids[m.Name], last = m.ID, max(last, m.ID)
+	}
+	return ids, last
+}
+
+func (d *Definition) compare(stored Shape) comparison {
+	c := comparison{&problems{file: d.file}, d.document, stored, d.Shape}
+	c.compareTable()
+	c.compareMilestones()
+	c.compareColumns()
+	c.comparePartitions()
+	return c
 }
 
 // comparison reports the changes that stored rows cannot follow.
@@ -70,6 +90,9 @@ func (c comparison) same(line int, what string, was, now any) bool {
 func (c comparison) compareTable() {
 	c.same(c.doc.Table.line, "the table's name", c.was.Name, c.now.Name)
 	c.same(c.doc.Timezone.line, "timezone", c.was.Zone, c.now.Zone)
+	if was, now := max(c.was.Shards, 1), max(c.now.Shards, 1); was != now {
+		c.add(c.doc.Shards.line, "shards cannot change: the stored table has %d, and this file has %d; `accrue reshard` makes a copy with another number", was, now)
+	}
 	if layout := c.doc.Sink.Timestamps; !layout.given() && c.was.Timestamps != c.now.Timestamps {
 		c.add(c.doc.Sink.Line, "the table's files have the timestamp layout %s, which is not the default for this sink; name it with `timestamps: %[1]s` under sink", c.was.Timestamps)
 	} else {

@@ -44,7 +44,7 @@ type document struct {
 	Server         serverDoc           `key:"server" doc:"The HTTP API and metrics."`
 	Changes        changesDoc          `key:"changes" doc:"Where changed rows are announced."`
 	Rejects        rejectsDoc          `key:"rejects" doc:"Records that could not be used."`
-	Shards         text                `key:"shards" default:"1" doc:"This version runs one shard."`
+	Shards         text                `key:"shards" default:"1" doc:"How many parts the rows are divided into, from 1 to 1024, so that several machines can share them. Fixed when the table is created."`
 }
 
 // Parse reads a definition. Relative paths in it start at the folder of path, which should be absolute.
@@ -95,6 +95,7 @@ func (b *builder) buildTable() {
 	b.buildSources()
 	b.buildPartitions()
 	b.buildRetention()
+	b.buildShards()
 }
 
 func (b *builder) zone(name text) *value.Zone {

@@ -36,9 +36,6 @@ type rejectsDoc struct {
 
 func (b *builder) buildSettings() table.Settings {
 	doc := b.doc
-	if doc.Shards.value != "1" {
-		b.add(doc.Shards.line, "shards other than 1 are not supported by this version")
-	}
 	settings := table.Settings{
 		Kafka:        b.kafka(doc.Kafka),
 		Registry:     b.registry(doc.SchemaRegistry),

@@ -21,6 +21,7 @@ type Shape struct {
 	Milestones []MilestoneShape `json:"milestones"`
 	Columns    []ColumnShape    `json:"columns"`
 	Partitions []PartitionShape `json:"partitions,omitempty"`
+	Shards     int              `json:"shards,omitempty"` // zero for one
 
 	DropAfterDays    int64  `json:"drop_after_days,omitempty"`
 	ArchiveAfterDays int64  `json:"archive_after_days,omitempty"`
@@ -100,6 +101,10 @@ func shapeOf(t *table.Table, timestamps table.Timestamps) Shape {
 		s.Columns = append(s.Columns, shape)
 	}
 	for _, p := range t.Partitions {
+		if p.IsShard {
+			s.Shards = t.Shards
+			continue
+		}
 		shape := PartitionShape{
 			Name: p.Name, Columns: each(p.Columns, column), Grain: p.Grain, Normalize: p.Normalize,
 			Aliases: p.Aliases, Allow: slices.Compact(slices.Sorted(slices.Values(p.Allow))), Default: p.Default,
@@ -173,7 +178,7 @@ func (s Shape) Table() (*table.Table, error) {
 		}
 		t.Partitions = append(t.Partitions, p)
 	}
-	if t.Key < 0 {
+	if t.SetShards(s.Shards); t.Key < 0 {
 		note(errors.New("it has no key"))
 	}
 	if failure != nil {

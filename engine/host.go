@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/accrue-stream/accrue/consumer/dimension"
+	"github.com/accrue-stream/accrue/state"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Host is what the shards that one process writes have in common, so that memory is budgeted for the process.
+type Host struct {
+	table      *Table
+	dimensions *dimension.Source
+	metrics    *metrics
+	budget     *state.Budget
+	lock       io.Closer // nil for one shard, whose state is in the state folder itself
+	started    time.Time
+	// turn is held by the shard that is flushing or rebuilding, either of which uses every core.
+	turn      *semaphore.Weighted
+	rejectLog rate.Sometimes
+
+	mu     sync.Mutex
+	shards map[int]*Shard // those that are claimed
+}
+
+// NewHost changes nothing that another writer or a reader could notice.
+func (t *Table) NewHost(ctx context.Context) (*Host, error) {
+	dimensions, err := t.openDimensions()
+	if err != nil {
+		return nil, err
+	}
+	if err := t.probeStores(ctx); err != nil {
+		return nil, err
+	}
+	// A metastore that is down does not stop the start: its table is checked again before anything is altered.
+	if err := t.checkCatalog(ctx); errors.As(err, new(Refusal)) {
+		return nil, err
+	}
+	h := &Host{
+		table: t, dimensions: dimensions, metrics: newMetrics(), started: t.options.Now(), turn: semaphore.NewWeighted(1),
+		rejectLog: rate.Sometimes{First: 3, Interval: time.Minute}, shards: map[int]*Shard{},
+	}
+	if t.Table.IsSharded() {
+		if h.lock, err = state.Lock(t.options.StateFS, t.Settings.StateDir); err != nil {
+			return nil, err
+		}
+	}
+	h.budget = state.NewBudget()
+	return h, nil
+}
+
+// Close comes after the shards have closed.
+func (h *Host) Close() error {
+	if h.budget.Close(); h.lock == nil {
+		return nil
+	}
+	return h.lock.Close()
+}
+
+// Share divides the memory among this many shards.
+func (h *Host) Share(shards int) { h.budget.Share(shards) }
+
+// StateDir is a shard's state folder.
+func (h *Host) StateDir(shard int) string {
+	if !h.table.Table.IsSharded() {
+		return h.table.Settings.StateDir
+	}
+	return filepath.Join(h.table.Settings.StateDir, "shard-"+strconv.Itoa(shard))
+}
+
+// Shard gives a shard that is claimed and not closed, or nil.
+func (h *Host) Shard(number int) *Shard {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.shards[number]
+}
+
+func (h *Host) claimed() []*Shard {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.shards))
+}
+
+// Note is told of each batch that has been read from Kafka, before it is applied.
+func (h *Host) Note(batch *table.Batch) {
+	h.table.stampRejects(batch)
+	h.metrics.read(batch)
+	if len(batch.Rejects) > 0 {
+		// The reason may quote a value, which may be personal, so the log gets only the cause.
+		h.rejectLog.Do(func() {
+			h.table.options.Log.Warn("records were rejected and kept; see `accrue rejects list`", "first", batch.Rejects[0].Place(), "cause", batch.Rejects[0].Cause)
+		})
+	}
+}
+
+func (t *Table) stampRejects(batch *table.Batch) {
+	for i := range batch.Rejects {
+		if reject := &batch.Rejects[i]; reject.At.IsZero() {
+			reject.At = t.options.Now().UTC()
+		}
+	}
+}
+
+// inTurn waits until no other shard is doing heavy work.
+func (h *Host) inTurn(ctx context.Context, work func() error) error {
+	if err := h.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer h.turn.Release(1)
+	return work()
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/accrue-stream/accrue/compactor"
+	"github.com/accrue-stream/accrue/state"
+	"github.com/accrue-stream/accrue/table"
+)
+
+const rejectBytesToWarn = 1 << 30
+
+// Shard is the part of a table that has one writer, and whose state folder this process holds. One machine is one shard.
+type Shard struct {
+	part
+	host      *Host
+	log       *slog.Logger
+	state     *state.Store
+	compactor *compactor.Compactor
+	// feed is set while Kafka is followed, which then alone moves the offsets.
+	feed Feed
+
+	// closing keeps the state open for the look-ups that are under way.
+	closing  sync.RWMutex
+	closed   bool
+	flushing sync.Mutex
+	flushErr atomic.Pointer[error]
+	flushed  chan struct{} // wakes the sender of changes
+	loading  *semaphore.Weighted
+
+	roomLog, pauseLog, reportLog rate.Sometimes
+}
+
+// Feed is what brings a shard its records.
+type Feed interface {
+	// Healthy gives nil, or the reason why none are coming.
+	Healthy() error
+	// ReportOffsets tells lag tools what is published.
+	ReportOffsets(context.Context, []table.Offset) error
+}
+
+// open locks a shard's state folder. It changes nothing that another writer or a reader could notice.
+func (h *Host) open(ctx context.Context, number int) (*Shard, error) {
+	t := h.table
+	p, err := t.openPart(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	s := &Shard{
+		part: p, host: h, log: t.options.Log, flushed: make(chan struct{}, 1), loading: semaphore.NewWeighted(1),
+		roomLog: rate.Sometimes{Interval: time.Hour}, pauseLog: rate.Sometimes{Interval: time.Minute}, reportLog: rate.Sometimes{Interval: time.Hour},
+	}
+	if t.Table.IsSharded() {
+		s.log = s.log.With("shard", number)
+	}
+	s.state, err = state.Open(state.Options{
+		Table: t.Table, Dir: h.StateDir(number), Log: s.log, Budget: h.budget, FS: t.options.StateFS, BufferBytes: t.options.BufferBytes,
+	})
+	return s, err
+}
+
+// Close publishes nothing. Only look-ups may be under way.
+func (s *Shard) Close() error {
+	s.host.mu.Lock()
+	delete(s.host.shards, s.warehouse.Shard)
+	s.host.mu.Unlock()
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	if s.closed = true; s.compactor != nil {
+		s.compactor.Close()
+	}
+	return s.state.Close()
+}
+
+// whileOpen gives table.ErrNotServing in place of reading a shard that is closed, or nil.
+func (s *Shard) whileOpen(read func() error) error {
+	if s == nil {
+		return table.ErrNotServing
+	}
+	s.closing.RLock()
+	defer s.closing.RUnlock()
+	if s.closed {
+		return table.ErrNotServing
+	}
+	return read()
+}
+
+// Fetch gives what is stored of a row, as of the last record read.
+func (s *Shard) Fetch(ctx context.Context, key []byte) (stored table.Stored, err error) {
+	err = s.whileOpen(func() (err error) { stored, err = s.compactor.Fetch(ctx, key); return err })
+	return stored, err
+}
+
+// Progress says how far Kafka has been read.
+func (s *Shard) Progress() state.Progress { return s.state.Live.Progress() }
+
+// StartAt names every partition that is to be read, and where. It comes before their records.
+func (s *Shard) StartAt(offsets []table.Offset) { s.state.Live.StartAt(offsets) }
+
+// Apply takes in a batch from Kafka. It waits for as long as the state folder cannot be written, while look-ups go on.
+func (s *Shard) Apply(ctx context.Context, batch *table.Batch) error {
+	for {
+		err := s.state.Live.Apply(batch)
+		if err == nil {
+			return nil
+		}
+		s.pauseLog.Do(func() {
+			s.log.Error("consuming is paused until the state folder can be written; nothing is lost", "cause", err)
+		})
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(5 * time.Second):
+		}
+	}
+}
+
+// flush is called with s.flushing held, once anything runs beside it.
+func (s *Shard) flush(ctx context.Context, request compactor.Request) (result compactor.Result, err error) {
+	err = s.host.inTurn(ctx, func() (err error) {
+		if err := s.host.dimensions.Refresh(); err != nil {
+			s.log.Warn("a dimension cannot be read, so its last good version stays in use", "cause", err)
+		}
+		started := time.Now()
+		result, err = s.compactor.Flush(ctx, request)
+		s.host.metrics.flushed(time.Since(started), result, err)
+		return err
+	})
+	select {
+	case s.flushed <- struct{}{}:
+	default:
+	}
+	if kept := s.compactor.Head().Totals().RejectBytes; kept > rejectBytesToWarn {
+		s.roomLog.Do(func() {
+			s.log.Warn("rejected records are taking much room; mend the cause and run `accrue rejects retry`, or shorten rejects.keep", "bytes", kept)
+		})
+	}
+	return result, err
+}
+
+// flushWaiting publishes what has been read from Kafka, by this process or an earlier one.
+func (s *Shard) flushWaiting(ctx context.Context) (err error) {
+	if s.feed != nil || s.state.Live.Unflushed() {
+		_, err = s.flush(ctx, compactor.Request{})
+	}
+	return s.unlessNotShown(err)
+}
