@@ -26,6 +26,14 @@ type Request struct {
 	RetriedRejects bool
 	// Replace makes Input the whole truth about some partitions. Changes from Kafka then wait for the next flush.
 	Replace *Replace
+	// Copy says that Input holds another table's published rows, which are right as of Clock and stay as they are.
+	Copy *Copy
+}
+
+// Copy is what a table takes over from the one that it is copied from.
+type Copy struct {
+	Sequence uint64
+	Through  int64
 }
 
 // Result counts what a flush did to rows.
@@ -125,6 +133,9 @@ func (f *flush) mergeChanges(ctx context.Context) (moves *routes, err error) {
 	}
 	if f.cut = f.live; f.request.Input != nil {
 		f.cut = f.live.Then(f.request.Input)
+	}
+	if copied := f.request.Copy; copied != nil {
+		f.next.Sequence, f.request.Through = copied.Sequence, copied.Through
 	}
 	f.next.Sequence++
 	f.moment = f.Compactor.moment(max(f.cut.Clock, f.request.Clock))

@@ -32,7 +32,7 @@ type merger struct {
 
 func (f *flush) newMerger(secondRound bool) *merger {
 	moment := f.moment
-	if secondRound {
+	if secondRound || f.request.Copy != nil {
 		moment.Since, moment.Previous, moment.NewDimensions = moment.Clock, nil, false
 	}
 	return &merger{
@@ -118,7 +118,7 @@ func (m *merger) mergeRow(key, was, arrived []byte) (err error) {
 		return errors.Join(m.announce(key, nil), m.forget(key))
 	case replacing && arrived != nil:
 		row, err = m.publisher.Replace(key, was, arrived)
-	case m.secondRound && was == nil:
+	case (m.secondRound || m.request.Copy != nil) && was == nil:
 		row, err = m.publisher.Publish(key, arrived, nil)
 	default:
 		row, err = m.publisher.Publish(key, was, arrived)

@@ -27,6 +27,18 @@ func readGroups(ctx context.Context, w *sink.Warehouse, area table.Area, groups 
 	return runs.Merge(cursors), nil
 }
 
+// EachRow calls each with the key and the published state of every row of a group.
+func EachRow(ctx context.Context, w *sink.Warehouse, area table.Area, group manifest.Group, each func(key, state []byte) error) error {
+	rows, err := readGroups(ctx, w, area, []manifest.Group{group})
+	if err != nil {
+		return err
+	}
+	for key, state, ok := rows.Next(); ok && err == nil; key, state, ok = rows.Next() {
+		err = each(key, state)
+	}
+	return errors.Join(err, rows.Close())
+}
+
 type groupCursor struct {
 	file *sink.GroupFile
 	rows *rowfile.Cursor

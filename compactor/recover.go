@@ -59,21 +59,17 @@ func (c *Compactor) reindex(ctx context.Context, wanted func(*manifest.Group) bo
 }
 
 func (c *Compactor) indexGroup(ctx context.Context, p *manifest.Partition, index int, entries *runs.Run) error {
-	rows, err := readGroups(ctx, c.Warehouse, p.Area, p.Groups[index:index+1])
-	if err != nil {
-		return err
-	}
-	group, row := &p.Groups[index], cmp.Or(c.Previous, c.Table).NewRow()
+	group, row := p.Groups[index], cmp.Or(c.Previous, c.Table).NewRow()
 	var entry []byte
-	for key, published, ok := rows.Next(); ok && err == nil; key, published, ok = rows.Next() {
+	err := EachRow(ctx, c.Warehouse, p.Area, group, func(key, published []byte) (err error) {
 		finished := group.Open == 0
 		if !finished {
 			finished, err = isFinished(row, published, c.head.Clock)
 		}
 		entry = entryOf(p, group.Number, published, finished).Append(entry[:0])
-		err = cmp.Or(err, entries.Add(key, entry))
-	}
-	return errors.Join(err, rows.Close(), entries.Seal())
+		return cmp.Or(err, entries.Add(key, entry))
+	})
+	return errors.Join(err, entries.Seal())
 }
 
 func isFinished(row *table.Row, published []byte, clock int64) (bool, error) {

@@ -63,6 +63,20 @@ func (k *Kafka) Follow(ctx context.Context, saved []table.Offset, newTable bool,
 	return k.client.Follow(ctx, k.subscription(saved, newTable), k.handlers(apply))
 }
 
+// Starts gives where Follow would start for the least advanced of some saved offsets. lost says that a loss was accepted.
+func (k *Kafka) Starts(ctx context.Context, saved [][]table.Offset, newTable, acceptLoss bool) (starts []table.Offset, lost bool, err error) {
+	sub := k.subscription(nil, newTable)
+	sub.AcceptLoss = acceptLoss
+	return k.client.Starts(ctx, sub, saved)
+}
+
+// FollowShare is Follow for some of the partitions that Starts gave. It ends with kafka.ErrNewPartition if there are others.
+func (k *Kafka) FollowShare(ctx context.Context, starts []table.Offset, share kafka.Share, acceptLoss bool, apply Apply) error {
+	sub := k.subscription(starts, false)
+	sub.Share, sub.AcceptLoss = share, acceptLoss
+	return k.client.Follow(ctx, sub, k.handlers(apply))
+}
+
 // Replay reads a range of the topics, up to their present ends. Its batches carry offsets only if it continues, in every
 // partition, from where Follow would start. Progress counts offsets; it is called by one worker at a time, and may be nil.
 func (k *Kafka) Replay(ctx context.Context, r ReplayRange, saved []table.Offset, newTable bool, apply Apply, progress func(done, total int64)) error {

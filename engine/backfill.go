@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/value"
@@ -19,6 +20,8 @@ type Backfill struct {
 	// Now is the clock to publish at, or value.NoTime for the default.
 	Now     int64
 	Replace *Replace
+
+	copied *compactor.Copy
 }
 
 // Progress says how much input has been read, in bytes of files or offsets of Kafka.
@@ -98,7 +101,7 @@ func (t *Table) backfill(ctx context.Context, request Backfill, in input, loads 
 	for _, l := range loads {
 		defer l.Close()
 	}
-	order := Order{Now: request.Now, Retry: request.Rejects, Replace: request.Replace}
+	order := Order{Now: request.Now, Retry: request.Rejects, Replace: request.Replace, Copy: request.copied}
 	begun, err := begin(ctx, loads, order)
 	if err == nil {
 		err = t.checkNow(request.Now, begun.Clock)

@@ -33,6 +33,7 @@ type Order struct {
 	Replace *Replace
 	// Preview counts what the replacement would change. It claims nothing, and so displaces no one.
 	Preview bool
+	Copy    *compactor.Copy
 }
 
 // Begun is what a backfill must know of a shard before it reads.
@@ -54,6 +55,11 @@ type Outcome struct {
 	Clock                   int64
 	// Held says that a replacement was worked out and not made.
 	Held bool
+}
+
+func (o *Outcome) count(head *manifest.Manifest) {
+	totals := head.Totals()
+	o.Rows, o.Pending, o.Archived, o.Clock = totals.Rows, totals.Pending, totals.Archived, head.Clock
 }
 
 func (o *Outcome) add(other Outcome) {
@@ -129,8 +135,7 @@ func (l *load) Finish(ctx context.Context, order Order) (outcome Outcome, err er
 	} else if outcome.Result, err = l.publish(ctx, order); errors.Is(err, errHeld) {
 		outcome.Held, err = true, nil
 	}
-	totals := l.head().Totals()
-	outcome.Rows, outcome.Pending, outcome.Archived, outcome.Clock = totals.Rows, totals.Pending, totals.Archived, l.head().Clock
+	outcome.count(l.head())
 	return outcome, explainNotShown(err)
 }
 
@@ -161,7 +166,7 @@ func (l *load) publish(ctx context.Context, order Order) (compactor.Result, erro
 
 // request chooses the clock. With Kafka, whose events are still to come, that is not the present; nor does a retry move it.
 func (l *load) request(order Order) compactor.Request {
-	request := compactor.Request{Input: l.cut, Clock: order.Now, RetriedRejects: order.Retry, Replace: order.Replace.forCompactor()}
+	request := compactor.Request{Input: l.cut, Clock: order.Now, RetriedRejects: order.Retry, Replace: order.Replace.forCompactor(), Copy: order.Copy}
 	isAll := l.Settings.Kafka == nil && !order.Retry
 	switch {
 	case order.Now != value.NoTime:

@@ -52,7 +52,19 @@ type Refusal struct{ error }
 func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
 // Open reads what is published for a definition.
-func Open(ctx context.Context, d *definition.Definition, options Options) (_ *Table, err error) {
+func Open(ctx context.Context, d *definition.Definition, options Options) (*Table, error) {
+	t, err := open(ctx, d, options)
+	if err != nil {
+		return nil, err
+	}
+	unfinished, err := t.Whole.IsUnfinishedCopy(ctx)
+	if unfinished {
+		err = Refuse("%s holds a copy that is not finished; run `accrue reshard` again", d.Settings.Sink.Location)
+	}
+	return t, err
+}
+
+func open(ctx context.Context, d *definition.Definition, options Options) (_ *Table, err error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}

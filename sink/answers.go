@@ -3,41 +3,37 @@ package sink
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"path"
-	"slices"
-	"strconv"
 
 	"github.com/accrue-stream/accrue/internal/storage"
 )
 
 // The owners of shards answer a backfill through the warehouse, which it can reach wherever it runs.
-const answerFolder = "_accrue/answers"
-
-func answerName(question string, shard int) string { return question + "-" + strconv.Itoa(shard) }
+func answerName(question uint64, shard int) string {
+	return fmt.Sprintf("_accrue/answers/%016x-%d", question, shard)
+}
 
 // Answer leaves a shard's answer to a question.
-func (w *Warehouse) Answer(ctx context.Context, question string, shard int, content []byte) error {
-	if err := w.main.Create(ctx, path.Join(answerFolder, answerName(question, shard)), content); !errors.Is(err, fs.ErrExist) {
+func (w *Warehouse) Answer(ctx context.Context, question uint64, shard int, content []byte) error {
+	if err := w.main.Create(ctx, answerName(question, shard), content); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
 }
 
-// TakeAnswers fills in the answers of some shards that have come, and removes them.
-func (w *Warehouse) TakeAnswers(ctx context.Context, question string, answers map[int][]byte) error {
-	names, err := w.main.List(ctx, answerFolder)
-	for shard, known := range answers {
-		if _, found := slices.BinarySearch(names, answerName(question, shard)); found && known == nil && err == nil {
-			if answers[shard], err = storage.ReadAll(ctx, w.main, path.Join(answerFolder, answerName(question, shard))); err == nil {
-				err = w.DropAnswer(ctx, question, shard)
-			}
-		}
+// TakeAnswer gives a shard's answer and removes it, or gives nil if that has not come.
+func (w *Warehouse) TakeAnswer(ctx context.Context, question uint64, shard int) ([]byte, error) {
+	content, err := storage.ReadAll(ctx, w.main, answerName(question, shard))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return err
+	return content, w.DropAnswer(ctx, question, shard)
 }
 
 // DropAnswer removes an answer, if it is there.
-func (w *Warehouse) DropAnswer(ctx context.Context, question string, shard int) error {
-	return w.main.Remove(ctx, path.Join(answerFolder, answerName(question, shard)))
+func (w *Warehouse) DropAnswer(ctx context.Context, question uint64, shard int) error {
+	return w.main.Remove(ctx, answerName(question, shard))
 }

@@ -22,6 +22,7 @@ import (
 const (
 	idFile    = "_accrue/id.json"
 	startFile = "_accrue/start.json"
+	copyFile  = "_accrue/copy-of.json"
 )
 
 // loadsMax bounds the manifests that are being read at once.
@@ -119,6 +120,36 @@ func (w *Warehouse) Start(ctx context.Context) ([]table.Offset, error) {
 // SetStart stores where the shards start, unless that is settled, and gives what is stored.
 func (w *Warehouse) SetStart(ctx context.Context, offsets []table.Offset) ([]table.Offset, error) {
 	return agree(ctx, w.main, startFile, offsets)
+}
+
+// SavedOffsets gives where each shard goes on from, as last read. That is nil for one that has yet to start.
+func (w *Whole) SavedOffsets(ctx context.Context) ([][]table.Offset, error) {
+	heads := w.Heads()
+	saved := make([][]table.Offset, len(heads))
+	start := sync.OnceValues(func() ([]table.Offset, error) { return w.Shards[0].Start(ctx) })
+	for i, head := range heads {
+		if saved[i] = head.Offsets; len(head.Offsets) == 0 {
+			var err error
+			if saved[i], err = start(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return saved, nil
+}
+
+// BeginCopy notes which table this one is a copy of, unless that is settled, and gives what is noted.
+func (w *Warehouse) BeginCopy(ctx context.Context, tableID string) (string, error) {
+	return agree(ctx, w.main, copyFile, tableID)
+}
+
+// IsUnfinishedCopy reports whether a copy has begun, and has not reached every shard. It is a shard's first flush.
+func (w *Whole) IsUnfinishedCopy(ctx context.Context) (bool, error) {
+	if !slices.ContainsFunc(w.Heads(), func(head *manifest.Manifest) bool { return head.Sequence == 0 }) {
+		return false, nil
+	}
+	source, err := agreed[string](ctx, w.Shards[0].main, copyFile)
+	return source != "", err
 }
 
 // agree gives the first value that anyone proposed.

@@ -39,6 +39,19 @@ func (t *Table) Timeline(moment Moment, key, state, changes []byte) (*Timeline, 
 	return t.NewTracker().Track(key, Stored{Moment: moment, State: state, Changes: changes})
 }
 
+// Settle merges a row's changes into its state, so that a Tracker needs no dimensions to show it.
+func (t *Table) Settle(key []byte, stored Stored) (Stored, error) {
+	settled := Stored{Moment: Moment{Clock: stored.Moment.Clock, Since: stored.Moment.Clock}, AgedOut: stored.AgedOut}
+	if len(stored.State) == 0 && len(stored.Changes) == 0 {
+		return settled, nil
+	}
+	row, err := t.NewPublisher(stored.Moment).Publish(key, stored.State, stored.Changes)
+	if err == nil && row.Area != Expired {
+		settled.State = row.State
+	}
+	return settled, err
+}
+
 // Track gives a row's timeline, which is valid until the next call, or nil if there is no row or it is past retention.
 func (k *Tracker) Track(key []byte, stored Stored) (*Timeline, error) {
 	if len(stored.State) == 0 && len(stored.Changes) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/accrue-stream/accrue/cluster"
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/consumer/files"
 	"github.com/accrue-stream/accrue/engine"
@@ -102,13 +103,7 @@ func mergeFlags(cmd *cobra.Command) merge {
 
 func (m merge) do(cmd *cobra.Command, loaded engine.Running, request engine.Backfill) error {
 	started, bar := time.Now(), newProgressBar(len(request.Files) > 0)
-	summary, err := loaded.Backfill(cmd.Context(), request, bar.show)
-	if errors.Is(err, engine.ErrNotRunning) {
-		var t *engine.Table
-		if t, err = openTable(cmd, loaded); err == nil {
-			summary, err = t.Backfill(cmd.Context(), request, bar.show)
-		}
-	}
+	summary, err := backfill(cmd, loaded, request, bar.show)
 	if bar.clear(); err != nil {
 		return err
 	}
@@ -130,6 +125,24 @@ func (m merge) do(cmd *cobra.Command, loaded engine.Running, request engine.Back
 		return tooManyRejects{fmt.Errorf("%d records would be rejected", summary.Counts.Rejected)}
 	}
 	return tooManyRejects{fmt.Errorf("%d rejected records are kept, and the rest is published; see `accrue rejects list%s`", summary.Counts.Rejected, m.config.flag())}
+}
+
+// backfill gives the work to whoever is writing the table, or does it here.
+func backfill(cmd *cobra.Command, loaded engine.Running, request engine.Backfill, progress func(engine.Progress)) (engine.Summary, error) {
+	sharded := loaded.Definition.Table.IsSharded()
+	if !sharded {
+		if summary, err := loaded.Backfill(cmd.Context(), request, progress); !errors.Is(err, engine.ErrNotRunning) {
+			return summary, err
+		}
+	}
+	switch t, err := openTable(cmd, loaded); {
+	case err != nil:
+		return engine.Summary{}, err
+	case sharded:
+		return cluster.Backfill(cmd.Context(), t, request, progress)
+	default:
+		return t.Backfill(cmd.Context(), request, progress)
+	}
 }
 
 func summaryOf(s *engine.Summary, replacing bool) any {

@@ -73,13 +73,8 @@ func runDemo(cmd *cobra.Command, config *config, brokerAddress string, listener 
 	if err != nil {
 		return err
 	}
-	metrics := newRegistry()
-	runner, err := t.NewRunner(metrics, false)
-	if err != nil {
-		return err
-	}
 	group, ctx := errgroup.WithContext(cmd.Context())
-	group.Go(func() error { return runAndServe(ctx, t, runner, metrics, listener) })
+	group.Go(func() error { return runAndServe(ctx, t, false, listener) })
 	group.Go(func() error { return feed.SendLive(ctx) })
 	group.Go(func() error { printNextSteps(ctx, config, listener.Addr().String()); return nil })
 	return group.Wait()

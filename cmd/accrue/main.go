@@ -48,7 +48,7 @@ func execute() int {
 		},
 	}
 	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), backfillCommand(), getCommand(),
-		statusCommand(), verifyCommand(), rejectsCommand(), waitCommand(), ddlCommand(), generateCommand(), schemaCommand(),
+		statusCommand(), verifyCommand(), rejectsCommand(), waitCommand(), reshardCommand(), ddlCommand(), generateCommand(), schemaCommand(),
 		versionCommand(), completionCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {

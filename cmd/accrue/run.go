@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/accrue-stream/accrue/cluster"
 	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/internal/credentials"
 	"github.com/accrue-stream/accrue/server"
@@ -24,7 +25,8 @@ func runCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Keep the table current from Kafka, and answer look-ups",
 		Long: `Consume the table's topics, answer look-ups over HTTP, and flush to the warehouse.
-SIGTERM or Ctrl-C flushes and exits. After any other end, the next start goes on to the same table.`,
+SIGTERM or Ctrl-C flushes and exits. After any other end, the next start goes on to the same table.
+With "shards" in the definition, start any number of instances, each with its own state folder: they share the work.`,
 		Example: "  accrue run -c orders/accrue.yaml",
 		Args:    cobra.NoArgs,
 	}
@@ -35,16 +37,11 @@ SIGTERM or Ctrl-C flushes and exits. After any other end, the next start goes on
 		if err != nil {
 			return err
 		}
-		metrics := newRegistry()
-		runner, err := t.NewRunner(metrics, *acceptLoss)
-		if err != nil {
-			return err
-		}
 		listener, err := net.Listen("tcp", t.Settings.Server.Listen)
 		if err != nil {
 			return fmt.Errorf("cannot serve look-ups (%w); is accrue running already? If not, choose another server.listen", err)
 		}
-		return runAndServe(cmd.Context(), t, runner, metrics, listener)
+		return runAndServe(cmd.Context(), t, *acceptLoss, listener)
 	}
 	return cmd
 }
@@ -55,12 +52,38 @@ func newRegistry() *prometheus.Registry {
 	return metrics
 }
 
+// runner keeps a table current, alone or with other instances.
+type runner interface {
+	server.Source
+	Run(context.Context) error
+}
+
+func newRunner(t *engine.Table, acceptLoss bool, listening net.Addr, config *server.Config) (runner, error) {
+	if err := readAccess(t.Settings.Server, config); err != nil {
+		return nil, err
+	}
+	if !t.Table.IsSharded() {
+		return t.NewRunner(config.Metrics, acceptLoss)
+	}
+	address, err := cluster.Advertised(t.Settings.Server, listening)
+	if err != nil {
+		return nil, err
+	}
+	instance, err := cluster.New(t, cluster.Access{Address: address, Token: config.Token, TLS: config.TLS}, config.Metrics, acceptLoss)
+	if err == nil {
+		config.Peers = instance.Peers()
+	}
+	return instance, err
+}
+
 // runAndServe serves until the last flush is done.
-func runAndServe(ctx context.Context, t *engine.Table, runner *engine.Runner, metrics *prometheus.Registry, listener net.Listener) error {
-	config := server.Config{Table: t.Table, Source: runner, Page: page.Handler(), Metrics: metrics, Log: newLog()}
-	if err := readAccess(t.Settings.Server, &config); err != nil {
+func runAndServe(ctx context.Context, t *engine.Table, acceptLoss bool, listener net.Listener) error {
+	config := server.Config{Table: t.Table, Page: page.Handler(), Metrics: newRegistry(), Log: newLog()}
+	runner, err := newRunner(t, acceptLoss, listener.Addr(), &config)
+	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	config.Source = runner
 	web, scheme := server.New(config), "http"
 	if config.TLS != nil {
 		scheme = "https"

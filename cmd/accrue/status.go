@@ -59,6 +59,9 @@ func printStatus(t *table.Table, s *table.Status) {
 		{"process", process}, {"lag", lag}, {"published", flushed},
 		{"pending", fmt.Sprint(s.Pending)}, {"archived", fmt.Sprint(s.Archived)}, {"rejects", fmt.Sprint(s.Rejects)},
 	}
+	for _, instance := range s.Instances {
+		rows = append(rows, []string{"instance", fmt.Sprintf("%s has shards %v", instance.Address, instance.Shards)})
+	}
 	if s.Problem != nil {
 		rows = append(rows, []string{"problem", *s.Problem})
 	}

@@ -134,7 +134,7 @@ func TestMalformedRecordsUnderAGoodCRC(t *testing.T) {
 		"not gzip":       func(h *kmsg.RecordBatch) { h.Attributes = codecGzip },
 		"unknown codec":  func(h *kmsg.RecordBatch) { h.Attributes = 7 },
 	} {
-		if _, _, err := parse(with(header(0, "x", "y"), change), 0); !errors.Is(err, errCorrupt) || !isFatal(err) {
+		if _, _, err := parse(with(header(0, "x", "y"), change), 0); !errors.Is(err, errCorrupt) || !IsFatal(err) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

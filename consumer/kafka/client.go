@@ -1,7 +1,7 @@
 // Package kafka speaks the Kafka protocol: it reads committed records with their positions, and produces records.
 //
 // A read hands over every committed record at least once, reports an offset only after all records before it,
-// and stops with an error rather than pass over records that it cannot have. It never creates a topic.
+// and stops with an error rather than pass over records that it cannot have.
 //
 // kafka-go supplies connections, TLS and SASL. Its readers return aborted records and skip lost ones silently,
 // so requests are encoded with kmsg and record batches are parsed here.
@@ -112,7 +112,7 @@ func retry(ctx context.Context, giveUp func(err error, lasted time.Duration) boo
 	began := time.Now()
 	for failures := 1; ; failures++ {
 		err := try()
-		if err == nil || ctx.Err() != nil || isFatal(err) || isRefusedLogin(err) || giveUp(err, time.Since(began)) {
+		if err == nil || ctx.Err() != nil || IsFatal(err) || isRefusedLogin(err) || giveUp(err, time.Since(began)) {
 			return err
 		}
 		if sleep(ctx, backoff(failures)) != nil {

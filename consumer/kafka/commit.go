@@ -35,20 +35,11 @@ func (c *Client) Commit(ctx context.Context, group string, offsets []table.Offse
 
 func (c *Client) commit(ctx context.Context, request *kmsg.OffsetCommitRequest) error {
 	group := named("consumer group " + request.Group)
-	found, err := c.describe(ctx, []string{})
+	coordinator, err := c.findCoordinator(ctx, request.Group)
 	if err != nil {
 		return err
 	}
-	find := kmsg.NewPtrFindCoordinatorRequest()
-	find.CoordinatorKey = request.Group
-	coordinator, err := ask[*kmsg.FindCoordinatorResponse](ctx, c, found.controller, find)
-	if err != nil {
-		return err
-	}
-	if err := codeError(group, coordinator.ErrorCode); err != nil {
-		return err
-	}
-	response, err := ask[*kmsg.OffsetCommitResponse](ctx, c, joinAddr(coordinator.Host, coordinator.Port), request)
+	response, err := ask[*kmsg.OffsetCommitResponse](ctx, c, coordinator, request)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,12 @@ import (
 
 // CreateTopics makes those of the topics that do not exist, and waits until their partitions have leaders.
 func (p *Producer) CreateTopics(ctx context.Context, names []string, partitions int32) error {
-	c := p.client
-	if err := retry(ctx, onlyThroughElections(), func() error { return c.createMissing(ctx, names, partitions) }); err != nil {
+	return p.client.CreateTopics(ctx, names, partitions, nil)
+}
+
+// CreateTopics is the Producer's, with settings for the new topics.
+func (c *Client) CreateTopics(ctx context.Context, names []string, partitions int32, configs map[string]string) error {
+	if err := retry(ctx, onlyThroughElections(), func() error { return c.createMissing(ctx, names, partitions, configs) }); err != nil {
 		return err
 	}
 	return retry(ctx, c.outOfPatience, func() error {
@@ -24,18 +28,21 @@ func (p *Producer) CreateTopics(ctx context.Context, names []string, partitions 
 	})
 }
 
-func (c *Client) createMissing(ctx context.Context, names []string, partitions int32) error {
+func (c *Client) createMissing(ctx context.Context, names []string, partitions int32, configs map[string]string) error {
 	found, err := c.describe(ctx, append([]string{}, names...))
 	if err != nil {
 		return err
 	}
+	topic := kmsg.CreateTopicsRequestTopic{NumPartitions: partitions, ReplicationFactor: int16(min(found.brokers, 3))}
+	for name, value := range configs {
+		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.TimeoutMillis = int32(requestTimeout.Milliseconds() / 2)
-	for _, name := range names {
+	for _, topic.Topic = range names {
 		// Asking only for the missing ones needs no right to create when all exist.
-		if _, exists := found.topics[name]; !exists {
-			request.Topics = append(request.Topics, kmsg.CreateTopicsRequestTopic{
-				Topic: name, NumPartitions: partitions, ReplicationFactor: int16(min(found.brokers, 3))})
+		if _, exists := found.topics[topic.Topic]; !exists {
+			request.Topics = append(request.Topics, topic)
 		}
 	}
 	if len(request.Topics) == 0 {
@@ -51,4 +58,26 @@ func (c *Client) createMissing(ctx context.Context, names []string, partitions i
 		}
 	}
 	return err
+}
+
+// TopicConfig gives one of a topic's settings, or nothing if the brokers will not say.
+func (c *Client) TopicConfig(ctx context.Context, topic, name string) (string, error) {
+	found, err := c.describe(ctx, []string{})
+	if err != nil {
+		return "", err
+	}
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{name}}}
+	response, err := ask[*kmsg.DescribeConfigsResponse](ctx, c, found.controller, request)
+	if err != nil {
+		return "", err
+	}
+	for _, resource := range response.Resources {
+		for _, config := range resource.Configs {
+			if config.Name == name && config.Value != nil {
+				return *config.Value, nil
+			}
+		}
+	}
+	return "", nil
 }

@@ -14,14 +14,14 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 )
 
-// fatalError is a failure that trying again will not mend.
 type fatalError struct{ error }
 
 func (e fatalError) Unwrap() error { return e.error }
 
 func fatalf(format string, args ...any) error { return fatalError{fmt.Errorf(format, args...)} }
 
-func isFatal(err error) bool { return errors.As(err, new(fatalError)) }
+// IsFatal reports whether a failure is one that trying again will not mend.
+func IsFatal(err error) bool { return errors.As(err, new(fatalError)) }
 
 // loginError is a login that was refused or could not be put together. It stops a start, but not a running read:
 // a secret may be in the middle of its rotation.

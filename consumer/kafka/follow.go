@@ -22,6 +22,8 @@ type Subscription struct {
 	// AcceptLoss lets Follow carry on from the earliest offset there is, after a loss that it finds while starting,
 	// and give up the batches that were there by then and cannot be read.
 	AcceptLoss bool
+	// Share, if set, leaves some partitions to other readers. Saved must then name them all.
+	Share Share
 }
 
 // Follow reads until ctx ends, when it returns nil, or until a failure that waiting will not mend.
@@ -35,39 +37,58 @@ func (c *Client) Follow(ctx context.Context, sub Subscription, newHandler func()
 }
 
 func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func() Handler) error {
-	var found *survey
-	var starts map[place]int64
-	err := retry(ctx, func(err error, lasted time.Duration) bool {
+	found, starts, err := c.surveyStarts(ctx, sub, func(err error, lasted time.Duration) bool {
 		if lasted >= c.settle {
 			c.setOutage(err)
 		}
 		return false
-	}, func() (err error) {
-		if found, err = c.survey(ctx, sub.Topics); err == nil {
-			starts, err = c.offsetsAt(ctx, found, sub.Start)
-		}
-		return err
 	})
 	if err != nil {
-		return cmp.Or(ctx.Err(), err)
+		return err
 	}
 	resumes, losses := resume(found, starts, sub.Saved)
-	if len(losses) > 0 && !sub.AcceptLoss {
-		return lossError(losses)
+	if err := c.judgeLosses(losses, sub); err != nil {
+		return err
 	}
-	c.acceptLosses(losses)
-	r := &read{listedAt: found.takenAt, client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler}
+	r := &read{listedAt: found.takenAt, client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler, isShare: sub.Share != nil}
+	if r.isShare && len(found.places) > len(sub.Saved) {
+		return ErrNewPartition
+	}
+	var own []*cursor
 	for _, p := range found.places {
 		cursor := newCursor(p, found.topics[p.topic].id, resumes[p], found.ends[p])
 		if sub.AcceptLoss {
 			cursor.mayLose, cursor.skipsBefore = true, found.held[p]
 		}
-		r.cursors = append(r.cursors, cursor)
+		if r.cursors = append(r.cursors, cursor); r.isShare && !sub.Share(p.topic, p.partition) {
+			cursor.stop = cursor.next
+		} else {
+			own = append(own, cursor)
+		}
 	}
-	if err := r.announce(r.cursors); err != nil {
+	if err := r.announce(own); err != nil {
 		return err
 	}
 	return r.run(ctx)
+}
+
+// surveyStarts also gives where each partition starts if it has no saved offset.
+func (c *Client) surveyStarts(ctx context.Context, sub Subscription, giveUp func(error, time.Duration) bool) (found *survey, starts map[place]int64, err error) {
+	err = retry(ctx, giveUp, func() (err error) {
+		if found, err = c.survey(ctx, sub.Topics); err == nil {
+			starts, err = c.offsetsAt(ctx, found, sub.Start)
+		}
+		return err
+	})
+	return found, starts, cmp.Or(ctx.Err(), err)
+}
+
+func (c *Client) judgeLosses(losses []string, sub Subscription) error {
+	if len(losses) > 0 && !sub.AcceptLoss {
+		return lossError(losses)
+	}
+	c.acceptLosses(losses)
+	return nil
 }
 
 // resume gives the offset at which each partition is to be followed, and says what has been lost since the offsets were

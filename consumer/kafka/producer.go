@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -53,13 +54,29 @@ func NewProducer(settings *table.Kafka) (*Producer, error) {
 
 // Send copies a record, which leaves within milliseconds. It waits while the brokers are behind. A nil value is a tombstone.
 func (p *Producer) Send(ctx context.Context, topic string, key, value []byte, at time.Time) error {
+	return p.send(ctx, topic, byKey, key, value, at)
+}
+
+// SendTo is Send for a record without a key, to one of the topic's partitions.
+func (p *Producer) SendTo(ctx context.Context, topic string, partition int, value []byte) error {
+	return p.send(ctx, topic, partition, nil, value, time.Now())
+}
+
+const byKey = -1
+
+func (p *Producer) send(ctx context.Context, topic string, partition int, key, value []byte, at time.Time) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t, err := p.topic(ctx, topic)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case partition == byKey:
+		partition = kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: key}, t.partitions...)
+	case partition >= len(t.builders):
+		return fmt.Errorf("topic %s has no partition %d", topic, partition)
 	}
-	builder := &t.builders[kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: key}, t.partitions...)]
+	builder := &t.builders[partition]
 	if p.gathered >= gatheredBytesMax || len(builder.records)+len(key)+len(value) > batchBytesMax {
 		if err := p.ship(ctx); err != nil {
 			return err

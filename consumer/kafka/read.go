@@ -24,6 +24,7 @@ type read struct {
 	cursors    []*cursor
 	newHandler func() Handler
 	window     *window
+	isShare    bool
 	// stopsSeenAt is when the cursors' stops were their partitions' ends. It is zero for a read that follows.
 	stopsSeenAt time.Time
 	// listedAt is a time at which the topics had no partition that has not been announced.
@@ -157,7 +158,7 @@ func (r *read) takeBack(f *fetch) error {
 		switch err := r.judgeDamage(c, f.failures[c]); {
 		case err == nil:
 			c.failure, c.failures = nil, 0
-		case isFatal(err):
+		case IsFatal(err):
 			return err
 		default:
 			c.fail(err, f.began, now)
@@ -196,7 +197,7 @@ func (r *read) judgeOutage() error {
 
 // adopt takes new metadata: it moves leaders, starts on new partitions, and refuses a topic that is no longer the same.
 func (r *read) adopt(found *layout, err error) error {
-	if isFatal(err) {
+	if IsFatal(err) {
 		return err
 	}
 	if found == nil {
@@ -224,6 +225,9 @@ func (r *read) adopt(found *layout, err error) error {
 		for partition := count; int(partition) < len(now.leaders) && !r.bounded(); partition++ {
 			added = append(added, newCursor(place{topic, partition}, ids[topic], 0, 0))
 		}
+	}
+	if r.isShare && len(added) > 0 {
+		return ErrNewPartition
 	}
 	r.layout, r.cursors = found, append(r.cursors, added...)
 	return r.announce(added)

@@ -29,6 +29,12 @@ var spoken = map[kmsg.Key]versionRange{
 	kmsg.OffsetCommit:    {2, 8},
 	kmsg.FindCoordinator: {0, 3},
 	kmsg.CreateTopics:    {2, 7},
+	kmsg.DescribeConfigs: {1, 4},
+	kmsg.JoinGroup:       {2, 7},
+	kmsg.SyncGroup:       {1, 4},
+	kmsg.Heartbeat:       {1, 4},
+	kmsg.LeaveGroup:      {1, 2},
+	kmsg.DescribeGroups:  {1, 5},
 }
 
 // fetchByTopicID is the first Fetch that names topics by id, and so cannot read a re-created topic by mistake.
@@ -77,7 +83,11 @@ func (c *Client) negotiate(ctx context.Context, addr string, request kmsg.Reques
 
 // send makes one round trip. After an error the transport may still be filling the exchange, so it is abandoned.
 func (c *Client) send(ctx context.Context, addr string, request kmsg.Request) (*exchange, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	timeout := requestTimeout
+	if key := kmsg.Key(request.Key()); key == kmsg.JoinGroup || key == kmsg.SyncGroup {
+		timeout += rebalanceTimeout // the answer waits for the other members
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	e := &exchange{ctx: ctx, key: request.Key(), id: correlationIDs.Add(1) & (1<<31 - 1), response: request.ResponseKind()}
 	e.request = formatter.AppendRequest(nil, request, e.id)

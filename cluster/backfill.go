@@ -1,0 +1,181 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/accrue-stream/accrue/consumer/kafka"
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/table"
+)
+
+const (
+	watchEvery = 2 * time.Second
+	// rebalancePatience is how long a backfill waits for the instances to settle.
+	rebalancePatience = 2 * time.Minute
+)
+
+var errSessionEnded = errors.New("an instance joined or left during the backfill, so some shards may have published their part, and others not; run the command again")
+
+// Backfill reads the input in this process. If instances are running it routes to them, and otherwise it writes every shard itself.
+func Backfill(ctx context.Context, t *engine.Table, request engine.Backfill, progress func(engine.Progress)) (engine.Summary, error) {
+	tableID, err := t.Whole.Shards[0].TableID(ctx)
+	if err != nil {
+		return engine.Summary{}, err
+	}
+	if t.Settings.Kafka == nil || tableID == "" {
+		return t.Backfill(ctx, request, progress)
+	}
+	s, err := newSite(t)
+	if err != nil {
+		return engine.Summary{}, err
+	}
+	defer s.client.Close()
+	for group := s.groupOf(tableID); ; {
+		p, err := awaitPlan(ctx, group)
+		switch {
+		case err != nil:
+			return engine.Summary{}, err
+		case p == nil:
+			return t.Backfill(ctx, request, progress)
+		case p.Fingerprint.Shape != s.fingerprint.Shape:
+			return engine.Summary{}, engine.Refuse("the running instances have another definition of the table, or another release of accrue; restart them first")
+		}
+		v := &visit{site: s}
+		summary, err := v.run(ctx, group, p, request, progress)
+		if !errors.Is(err, errSessionEnded) || v.hasRead.Load() {
+			return summary, err
+		}
+	}
+}
+
+// awaitPlan gives nil if no instance is running.
+func awaitPlan(ctx context.Context, group *kafka.Group) (*plan, error) {
+	for began := time.Now(); ; {
+		p, err := currentPlan(ctx, group)
+		if !errors.Is(err, kafka.ErrRebalancing) || time.Since(began) > rebalancePatience || !sleep(ctx, watchEvery/4) {
+			return p, cmp.Or(ctx.Err(), err)
+		}
+	}
+}
+
+func currentPlan(ctx context.Context, group *kafka.Group) (*plan, error) {
+	packed, err := group.Assignment(ctx)
+	if err != nil || packed == nil {
+		return nil, err
+	}
+	return unpack[*plan](packed)
+}
+
+// visit is a backfill that acts as one more router in a session.
+type visit struct {
+	*site
+	sender *sender
+	// hasRead says that the input has been touched, and may not be there for another try.
+	hasRead atomic.Bool
+}
+
+func (v *visit) run(ctx context.Context, group *kafka.Group, p *plan, request engine.Backfill, progress func(engine.Progress)) (engine.Summary, error) {
+	producer, err := kafka.NewProducer(v.table.Settings.Kafka)
+	if err != nil {
+		return engine.Summary{}, err
+	}
+	defer producer.Close()
+	v.sender = newSender(p, v.producing(producer))
+	running, cancel := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { cancel(v.watch(running, group)) })
+	loads := make([]engine.Load, len(p.Owners))
+	for shard := range loads {
+		loads[shard] = remoteLoad{v, running, shard}
+	}
+	summary, err := v.table.BackfillInto(running, request, loads, func(p engine.Progress) { v.hasRead.Store(true); progress(p) })
+	if err != nil && running.Err() != nil {
+		err = context.Cause(running)
+	}
+	cancel(nil)
+	watching.Wait()
+	closing, stop := context.WithTimeout(context.WithoutCancel(ctx), watchEvery)
+	defer stop()
+	_ = cmp.Or(v.tellAll(closing, closeLoad), producer.Flush(closing)) // or the owners notice the silence
+	return summary, err
+}
+
+// watch tells the owners that the backfill is alive, until the session or ctx ends.
+func (v *visit) watch(ctx context.Context, group *kafka.Group) error {
+	for sleep(ctx, watchEvery) {
+		// Any other failure is an outage, which the producer judges.
+		if p, err := currentPlan(ctx, group); errors.Is(err, kafka.ErrRebalancing) || err == nil && (p == nil || p.Session != v.sender.session) {
+			return errSessionEnded
+		}
+		if err := v.tellAll(ctx, keepLoad); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *visit) tellAll(ctx context.Context, do action) (err error) {
+	for shard := 0; shard < v.table.Table.Shards && err == nil; shard++ {
+		err = v.tell(ctx, shard, step{Do: do})
+	}
+	return err
+}
+
+func (v *visit) tell(ctx context.Context, shard int, s step) error {
+	encoded, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return v.sender.send(ctx, shard, append([]byte{stepParcel}, encoded...))
+}
+
+// remoteLoad is the Load of a shard that an instance owns.
+type remoteLoad struct {
+	*visit
+	ctx   context.Context // Apply is given none
+	shard int
+}
+
+func (l remoteLoad) Begin(ctx context.Context, order engine.Order) (engine.Begun, error) {
+	a, err := l.ask(ctx, beginLoad, order)
+	return a.Begun, err
+}
+
+func (l remoteLoad) Apply(batch *table.Batch) error {
+	l.hasRead.Store(true)
+	return l.sender.sendBatch(l.ctx, l.shard, nil, batch)
+}
+
+func (l remoteLoad) Finish(ctx context.Context, order engine.Order) (engine.Outcome, error) {
+	a, err := l.ask(ctx, finishLoad, order)
+	return a.Outcome, err
+}
+
+// Close leaves the work to the end of the visit, which tells every shard at once.
+func (remoteLoad) Close() {}
+
+func (l remoteLoad) ask(ctx context.Context, do action, order engine.Order) (a answer, err error) {
+	question := rand.Uint64() | 1
+	err = l.tell(ctx, l.shard, step{Do: do, Question: question, Order: order})
+	var content []byte
+	for pause := 10 * time.Millisecond; err == nil && content == nil; pause = min(pause*5/4, time.Second) {
+		if sleep(ctx, pause); ctx.Err() != nil {
+			return a, ctx.Err()
+		}
+		content, err = l.warehouse.TakeAnswer(ctx, question, l.shard)
+	}
+	if err == nil {
+		err = json.Unmarshal(content, &a)
+	}
+	if err == nil && a.Error != "" {
+		err = errors.New(a.Error)
+	}
+	return a, err
+}

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/table"
+)
+
+var errGap = errors.New("the internal topic has lost messages")
+
+// inbox gives one shard the messages of one session. It is for one goroutine at a time.
+type inbox struct {
+	shard   *engine.Shard
+	plan    *plan
+	starts  map[partition]int
+	streams map[uint64]*stream // by sender
+	guests  *guests
+	// reached has the offsets that the shard holds all of, by index of the plan's Starts. A rewind does not take them back.
+	reached []int64
+	batch   table.Batch
+}
+
+// stream is what has come from one sender.
+type stream struct {
+	next   uint64
+	parcel []byte // the pieces so far
+}
+
+func newInbox(shard *engine.Shard, p *plan, guests *guests) (*inbox, error) {
+	in := &inbox{shard: shard, plan: p, starts: indexStarts(p), streams: map[uint64]*stream{}, guests: guests}
+	saved, offsets := table.NextByLog(shard.Progress().Offsets), slices.Clone(p.Starts)
+	for i := range offsets {
+		o := &offsets[i]
+		switch next, begun := saved[o.Log()]; {
+		case begun && next < o.Next && !p.Lost:
+			return nil, fmt.Errorf("a shard needs %s/%d from offset %d, and the session starts at %d", o.Topic, o.Partition, next, o.Next)
+		case begun && next <= o.End:
+			o.Next = max(o.Next, next)
+		}
+		in.reached = append(in.reached, o.Next)
+	}
+	shard.StartAt(offsets)
+	return in, nil
+}
+
+// take passes over other sessions' messages, and those that a producer's retry has written twice.
+func (in *inbox) take(ctx context.Context, message []byte) error {
+	h, piece, ok := cutHeader(message)
+	if !ok || h.session != in.plan.Session {
+		return nil
+	}
+	s := in.streams[h.sender]
+	if s == nil {
+		s = &stream{}
+		in.streams[h.sender] = s
+	}
+	switch {
+	case h.sequence < s.next:
+		return nil
+	case h.sequence > s.next:
+		return errGap
+	}
+	if s.next++; !h.last {
+		s.parcel = append(s.parcel, piece...)
+		return nil
+	}
+	if s.parcel != nil {
+		piece, s.parcel = append(s.parcel, piece...), nil
+	}
+	switch {
+	case len(piece) > 0 && piece[0] == batchParcel:
+		return in.takeBatch(ctx, h.sender, piece[1:])
+	case len(piece) > 0 && piece[0] == stepParcel:
+		return in.guests.takeStep(ctx, h.sender, piece[1:])
+	}
+	return errDamagedParcel
+}
+
+func (in *inbox) takeBatch(ctx context.Context, sender uint64, parcel []byte) error {
+	batch := &in.batch
+	defer batch.Reset()
+	marks, err := readBatch(parcel, batch)
+	if err != nil || in.guests.takeBatch(sender, batch) {
+		return err
+	}
+	if len(marks) > 0 && len(batch.Rejects) == 0 {
+		in.guests.tick()
+	}
+	batch.Rejects = slices.DeleteFunc(batch.Rejects, func(r table.Reject) bool {
+		_, offset, number, _ := r.Position.Kafka()
+		return offset < in.reached[in.starts[partition{r.Topic, number}]]
+	})
+	for _, m := range marks {
+		if m.start < 0 || m.start >= len(in.reached) {
+			return errDamagedParcel
+		}
+		o, start := m.offset, in.plan.Starts[m.start]
+		// Only an accepted loss can leave a partition shorter than it was.
+		if in.reached[m.start] <= o.End {
+			o.Next = max(o.Next, in.reached[m.start])
+		}
+		o.Topic, o.TopicID, o.Partition, in.reached[m.start] = start.Topic, start.TopicID, start.Partition, o.Next
+		batch.Offsets = append(batch.Offsets, o)
+	}
+	return in.shard.Apply(ctx, batch)
+}

@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/accrue-stream/accrue/consumer"
+	"github.com/accrue-stream/accrue/consumer/kafka"
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/report"
+	"github.com/accrue-stream/accrue/table"
+)
+
+const (
+	// acceptLossFor is how long after its start an instance's --accept-data-loss holds, which covers the restart of the others.
+	acceptLossFor = 10 * time.Minute
+	// failedClaimsMax ends an instance that cannot take its shards, so that others get them.
+	failedClaimsMax = 5
+	pauseMax        = 10 * time.Second
+)
+
+var (
+	errOutdated = errors.New("an instance that started later has another definition of the table, so this one stands by; restart it with that definition")
+	errJoining  = fmt.Errorf("%w: the instances are sharing out the shards", table.ErrNotServing)
+)
+
+// Instance is one of the processes that share a table. All but Run may be called at any time.
+type Instance struct {
+	*report.Reader
+	*site
+	sources    *consumer.Kafka
+	peers      *peers
+	metrics    prometheus.Registerer
+	acceptLoss bool
+	self       member
+	group      *kafka.Group
+	owner      *owner
+
+	// latest is the last session that began. problem says why it is over, if it is.
+	latest  atomic.Pointer[session]
+	problem atomic.Pointer[error]
+}
+
+// New makes an Instance. acceptLoss lets the table go on from what Kafka still holds, where offsets are gone.
+func New(t *engine.Table, access Access, metrics prometheus.Registerer, acceptLoss bool) (_ *Instance, err error) {
+	in := &Instance{Reader: t.NewReports(), peers: newPeers(access), metrics: metrics, acceptLoss: acceptLoss}
+	if in.sources, err = t.NewKafka(); err != nil {
+		return nil, err
+	}
+	if in.site, err = newSite(t); err != nil {
+		return nil, err
+	}
+	in.self = member{ID: rand.Text(), Address: access.Address, Seal: access.seal(access.Address), Started: time.Now().UnixMicro(), Fingerprint: in.fingerprint}
+	in.problem.Store(&errJoining)
+	return in, nil
+}
+
+// Run takes part until ctx ends or it cannot go on. Either way it publishes what it has taken in, and then leaves.
+func (in *Instance) Run(ctx context.Context) (err error) {
+	defer in.sources.Close()
+	defer in.client.Close()
+	host, err := in.start(ctx)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	in.owner = &owner{host: host, feed: feed{in}, log: in.table.Log(), held: map[int]*held{}, lost: make(chan error, 1)}
+	in.metrics.MustRegister(host.Collectors()...)
+	running, cancel := context.WithCancel(ctx)
+	var control sync.WaitGroup
+	control.Go(func() { in.table.ServeControl(running, in) })
+	err = in.keepJoining(running)
+	cancel()
+	control.Wait()
+	in.problem.Store(&table.ErrNotServing)
+	err = errors.Join(err, in.owner.stop(ctx), host.Close())
+	in.group.Leave(context.WithoutCancel(ctx))
+	return err
+}
+
+// start does all that can refuse the start, before the others are disturbed.
+func (in *Instance) start(ctx context.Context) (*engine.Host, error) {
+	if _, err := in.sources.Check(ctx); err != nil {
+		return nil, err
+	}
+	host, err := in.table.NewHost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var tableID string
+	if err = in.prepareTopic(ctx); err == nil {
+		tableID, err = in.warehouse.NewTableID(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, host.Close())
+	}
+	in.group = in.groupOf(tableID)
+	return host, nil
+}
+
+func isLasting(err error) bool { return kafka.IsFatal(err) || errors.As(err, new(engine.Refusal)) }
+
+// planFailure is what the leader found that no one can go on from.
+type planFailure struct{ error }
+
+func (in *Instance) keepJoining(ctx context.Context) error {
+	for pause, failedClaims := time.Duration(0), 0; sleep(ctx, pause); {
+		began := time.Now()
+		err := in.join(ctx)
+		if errors.As(err, new(claimError)) {
+			failedClaims++
+		} else if s := in.latest.Load(); s != nil && s.consuming.Load() {
+			failedClaims = 0
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case isLasting(err), errors.As(err, new(planFailure)), failedClaims == failedClaimsMax:
+			return err
+		case errors.Is(err, kafka.ErrRebalancing), errors.Is(err, kafka.ErrNewPartition):
+			pause, err = 0, errJoining
+		case errors.Is(err, errOutdated):
+			// It cannot lead for topics that it does not know. Kafka chooses another leader only once it has left.
+			in.group.Leave(ctx)
+			pause = time.Second
+		default:
+			if time.Since(began) > pauseMax && in.problem.Load() == nil {
+				pause = 0
+			}
+			pause = min(max(2*pause, markEvery), pauseMax)
+			in.table.Log().Warn("joining the other instances again; nothing is lost", "cause", err, "in", pause)
+		}
+		in.problem.Store(&err)
+	}
+	return nil
+}
+
+// join takes part in one session.
+func (in *Instance) join(ctx context.Context) error {
+	me := &in.self
+	me.Joins, me.Open, me.Kept = me.Joins+1, in.owner.open(), in.owner.kept(in.table.Table.Shards)
+	me.AcceptsLoss = in.acceptLoss && time.Since(time.UnixMicro(me.Started)) < acceptLossFor
+	metadata, err := pack(me)
+	if err != nil {
+		return err
+	}
+	generation, err := in.group.Join(ctx, metadata, func(ctx context.Context, members [][]byte) ([]byte, error) {
+		return in.lead(ctx, in.sources, members)
+	})
+	if err != nil {
+		return err
+	}
+	p, err := unpack[*plan](generation.Assignment)
+	if err != nil {
+		return err
+	} else if p.Failure != "" {
+		return planFailure{errors.New(p.Failure)}
+	}
+	// In a generation that this instance missed, others may have claimed its shards.
+	if generation.Number != me.Generation+1 {
+		for _, number := range me.Open {
+			in.owner.release(number)
+		}
+	}
+	me.Generation = generation.Number
+	s := &session{Instance: in, plan: p, me: slices.IndexFunc(p.Members, func(m member) bool { return m.ID == me.ID })}
+	if s.shards = p.shardsOf(s.me); s.me < 0 {
+		in.table.Log().Warn(errOutdated.Error())
+	}
+	in.latest.Store(s)
+	in.problem.Store(nil)
+	return s.run(ctx)
+}
+
+// feed is the instance as its shards see it.
+type feed struct{ *Instance }
+
+func (f feed) Healthy() error {
+	if problem := f.problem.Load(); problem != nil {
+		return *problem
+	}
+	return cmp.Or(f.sources.Healthy(), f.client.Healthy())
+}
+
+func (f feed) ReportOffsets(ctx context.Context, offsets []table.Offset) error {
+	return f.sources.ReportOffsets(ctx, offsets)
+}

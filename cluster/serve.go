@@ -1,0 +1,153 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// statusPatience is how long a status waits for another instance, or for Kafka.
+const statusPatience = 2 * time.Second
+
+// Ready is nil while this instance is routing, and its shards are consuming and publishing. Otherwise it says why not.
+func (in *Instance) Ready() error {
+	if err := (feed{in}).Healthy(); err != nil {
+		return err
+	}
+	s := in.latest.Load()
+	switch {
+	case s.me < 0:
+		return errOutdated
+	case !s.consuming.Load():
+		return errJoining
+	}
+	for _, number := range s.shards {
+		if err := in.owner.host.Shard(number).Ready(); err != nil {
+			return fmt.Errorf("shard %d: %w", number, err)
+		}
+	}
+	return nil
+}
+
+// serving gives the session whose owners answer look-ups. They go on doing so until the next has begun.
+func (in *Instance) serving() (*session, error) {
+	switch s := in.latest.Load(); {
+	case s == nil:
+		return nil, errJoining
+	case s.me < 0:
+		return nil, fmt.Errorf("%w: %w", table.ErrNotServing, errOutdated)
+	default:
+		return s, nil
+	}
+}
+
+// Fetch gives what the row's owner has stored of it, as of the last record that has reached it.
+func (in *Instance) Fetch(ctx context.Context, key []byte) (table.Stored, error) {
+	s, err := in.serving()
+	if err != nil {
+		return table.Stored{}, err
+	}
+	shard := in.table.Table.ShardOf(key)
+	if owner := s.plan.Owners[shard]; owner != s.me {
+		var row settledRow
+		err := in.peers.ask(ctx, s.plan.Members[owner], rowPath, url.Values{"key": {string(key)}}, &row)
+		return table.Stored{Moment: table.Moment{Clock: row.Clock, Since: row.Clock}, State: row.State, AgedOut: row.AgedOut}, err
+	}
+	return in.owner.host.Shard(shard).Fetch(ctx, key)
+}
+
+// settledRow is an owner's answer to a look-up.
+type settledRow struct {
+	State   []byte
+	Clock   int64
+	AgedOut bool
+}
+
+// ownRow never forwards, so two instances with different plans cannot ask each other in a circle.
+func (in *Instance) ownRow(ctx context.Context, key []byte) (settledRow, error) {
+	s, err := in.serving()
+	shard := in.table.Table.ShardOf(key)
+	if err != nil || s.plan.Owners[shard] != s.me {
+		return settledRow{}, errJoining
+	}
+	stored, err := in.owner.host.Shard(shard).Fetch(ctx, key)
+	if err == nil {
+		stored, err = in.table.Table.Settle(key, stored)
+	}
+	return settledRow{stored.State, stored.Moment.Clock, stored.AgedOut}, err
+}
+
+// standing is how far the least advanced of an instance's shards has come.
+type standing struct {
+	Problem string
+	Clock   int64
+	Offsets [][]table.Offset // one list, or none without shards
+}
+
+func (in *Instance) ownStanding() standing {
+	if err := in.Ready(); err != nil {
+		return standing{Problem: err.Error()}
+	}
+	own := standing{Clock: table.Never}
+	for _, number := range in.latest.Load().shards {
+		shard := in.owner.host.Shard(number)
+		if shard == nil {
+			return standing{Problem: errJoining.Error()}
+		}
+		progress := shard.Progress()
+		own.Clock, own.Offsets = min(own.Clock, progress.Clock), [][]table.Offset{table.LeastOffsets(append(own.Offsets, progress.Offsets))}
+	}
+	return own
+}
+
+// Status covers the whole table: totals from every shard's manifest, and lag and problems from every instance.
+func (in *Instance) Status(ctx context.Context, withPartitions bool) (*table.Status, error) {
+	s, err := in.serving()
+	if err != nil {
+		return nil, err
+	}
+	head, err := in.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	clock, instances := table.Never, make([]table.Instance, len(s.plan.Members))
+	var offsets [][]table.Offset
+	var problem *string
+	for i, st := range s.standings(ctx) {
+		instances[i] = table.Instance{Address: s.plan.Members[i].Address, Shards: append([]int{}, s.plan.shardsOf(i)...)}
+		if clock, offsets = min(clock, st.Clock), append(offsets, st.Offsets...); st.Problem != "" {
+			instances[i].Problem, problem = &st.Problem, new(instances[i].Address+": "+st.Problem)
+		}
+	}
+	status := in.Reader.Status(head, clock, withPartitions)
+	if status.Running, status.Instances, status.Problem = true, instances, problem; problem == nil && len(offsets) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		defer cancel()
+		if lag, err := in.sources.Lag(ctx, table.LeastOffsets(offsets)); err == nil {
+			status.LagRecords = &lag
+		}
+	}
+	return status, nil
+}
+
+func (s *session) standings(ctx context.Context) []standing {
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	standings := make([]standing, len(s.plan.Members))
+	var asking sync.WaitGroup
+	for i, m := range s.plan.Members {
+		asking.Go(func() {
+			if i == s.me {
+				standings[i] = s.ownStanding()
+			} else if err := s.peers.ask(ctx, m, standingPath, url.Values{}, &standings[i]); err != nil {
+				standings[i] = standing{Problem: err.Error()}
+			}
+		})
+	}
+	asking.Wait()
+	return standings
+}

@@ -1,0 +1,180 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/accrue-stream/accrue/consumer/kafka"
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// markEvery is the most that routing adds to the clock's delay.
+const markEvery = 500 * time.Millisecond
+
+// session is an instance's part in one plan.
+type session struct {
+	*Instance
+	plan *plan
+	// me is an index of the plan's members, or -1 to stand by.
+	me     int
+	shards []int
+	// consuming says that all of those shards are open and taking messages.
+	consuming atomic.Bool
+}
+
+// claimError is a failure to take a shard over.
+type claimError struct{ error }
+
+func (e claimError) Unwrap() error { return e.error }
+
+// run works until the generation or ctx ends, or there is cause to join again.
+func (s *session) run(ctx context.Context) error {
+	select {
+	case <-s.owner.lost: // isSound tells of any that this session must claim again
+	default:
+	}
+	work, ctx := errgroup.WithContext(ctx)
+	work.Go(func() error { return s.group.Stay(ctx) })
+	work.Go(func() error {
+		select {
+		case err := <-s.owner.lost:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	})
+	if s.me >= 0 {
+		work.Go(func() error { return s.route(ctx) })
+	}
+	work.Go(func() error { return s.own(ctx, work) })
+	return work.Wait()
+}
+
+func (s *session) route(ctx context.Context) error {
+	producer, err := kafka.NewProducer(s.table.Settings.Kafka)
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	work, ctx := errgroup.WithContext(ctx)
+	r := newRouter(ctx, s.table.Table, s.plan, s.producing(producer))
+	share := func(topic string, number int32) bool {
+		return s.plan.routerOf(r.starts[partition{topic, number}]) == s.me
+	}
+	work.Go(func() error {
+		return s.sources.FollowShare(ctx, s.plan.Starts, share, s.plan.AcceptsLoss, func(batch *table.Batch) error {
+			s.owner.host.Note(batch)
+			return inInternalTopic(r.route(batch))
+		})
+	})
+	work.Go(func() (err error) {
+		for err == nil && sleep(ctx, markEvery) {
+			err = r.sendMarks(ctx)
+		}
+		return inInternalTopic(err)
+	})
+	return work.Wait()
+}
+
+// inInternalTopic makes any failure one that joining again may mend, as that creates the topic and rewinds.
+func inInternalTopic(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("in the internal topic: %s", err.Error())
+}
+
+// own feeds the shards that stay put at once, and the others when they have all been claimed.
+func (s *session) own(ctx context.Context, work *errgroup.Group) error {
+	o := s.owner
+	staying := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return !o.isSound(number) })
+	coming := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return slices.Contains(staying, number) })
+	if err := s.receive(ctx, work, staying); err != nil {
+		return err
+	}
+	o.keepOnly(s.shards, len(s.plan.Owners))
+	o.host.Share(len(s.shards))
+	for _, number := range coming {
+		if o.release(number); ctx.Err() != nil {
+			return nil
+		}
+		if err := o.claim(ctx, number); err != nil {
+			return claimError{fmt.Errorf("shard %d: %w", number, err)}
+		}
+	}
+	err := s.receive(ctx, work, coming)
+	if s.consuming.Store(err == nil); err == nil && s.me >= 0 {
+		s.table.Log().Info("consuming", "table", s.table.Shape.Name, "instances", len(s.plan.Members), "shards", s.shards, "claimed", coming)
+	}
+	return err
+}
+
+// receive starts to read some shards' partitions of the internal topic.
+func (s *session) receive(ctx context.Context, work *errgroup.Group, shards []int) (err error) {
+	inboxes := map[int32]*inbox{}
+	for _, number := range shards {
+		shard := s.owner.held[number].Shard
+		visiting := &guests{shard: shard, number: number, warehouse: s.warehouse, routers: len(s.plan.Members), bySender: map[uint64]*guest{}}
+		if inboxes[int32(number)], err = newInbox(shard, s.plan, visiting); err != nil {
+			s.owner.release(number) // its manifest has more than it knows of
+			return err
+		}
+		// The next plan must not find the same loss. Keep tries a failed flush again.
+		if s.plan.Lost && engine.IsLost(shard.Flush(ctx)) {
+			return kafka.ErrRebalancing
+		}
+	}
+	share := func(_ string, number int32) bool { return inboxes[number] != nil }
+	subscription := kafka.Subscription{Topics: []string{s.topic}, Saved: s.plan.Ends, Start: table.StartEarliest, Share: share}
+	if len(shards) > 0 {
+		work.Go(func() error {
+			err := s.client.Follow(ctx, subscription, func() kafka.Handler { return &receiver{ctx: ctx, inboxes: inboxes} })
+			for _, in := range inboxes {
+				in.guests.close()
+			}
+			return inInternalTopic(err)
+		})
+	}
+	return nil
+}
+
+// receiver holds a worker's messages until it is their turn, as records are handed over in any order.
+type receiver struct {
+	ctx      context.Context // Flush is given none
+	inboxes  map[int32]*inbox
+	messages []byte
+	ends     []messageEnd
+}
+
+type messageEnd struct {
+	shard int32
+	at    int
+}
+
+func (r *receiver) Record(_ context.Context, record *kafka.Record) error {
+	r.messages = append(r.messages, record.Value...)
+	r.ends = append(r.ends, messageEnd{record.Partition, len(r.messages)})
+	return nil
+}
+
+// Flush has its partitions to itself only when it is given offsets.
+func (r *receiver) Flush(offsets []table.Offset) error {
+	if len(offsets) == 0 {
+		return nil
+	}
+	start := 0
+	for _, end := range r.ends {
+		if err := r.inboxes[end.shard].take(r.ctx, r.messages[start:end.at]); err != nil {
+			return err
+		}
+		start = end.at
+	}
+	r.messages, r.ends = r.messages[:0], r.ends[:0]
+	return nil
+}

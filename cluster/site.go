@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/accrue-stream/accrue/consumer/kafka"
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/sink"
+	"github.com/accrue-stream/accrue/table"
+)
+
+// The internal topic is only a way through: a session never reads an earlier one's messages.
+var topicConfigs = map[string]string{"cleanup.policy": "delete", "retention.ms": "3600000", "segment.ms": "600000"}
+
+// site is what everyone who works on a table shares: the warehouse, the group and the internal topic.
+type site struct {
+	table       *engine.Table
+	warehouse   *sink.Warehouse
+	client      *kafka.Client
+	topic       string
+	fingerprint fingerprint
+}
+
+var notInTopicName = regexp.MustCompile(`[^A-Za-z0-9._-]`)
+
+func newSite(t *engine.Table) (*site, error) {
+	client, err := kafka.NewClient(t.Settings.Kafka, t.Log())
+	if err != nil {
+		return nil, engine.Refuse("%w", err)
+	}
+	shape, err := json.Marshal(t.Shape)
+	if err != nil {
+		return nil, err
+	}
+	warehouse := t.Whole.Shards[0]
+	return &site{
+		table: t, warehouse: warehouse, client: client,
+		topic:       fmt.Sprintf("%s.shards-%d", notInTopicName.ReplaceAllString(t.Settings.Kafka.Group, "_"), t.Table.Shards),
+		fingerprint: fingerprint{Shape: xxhash.Sum64(append(shape, wireVersion)), Topics: warehouse.TopicSet},
+	}, nil
+}
+
+// groupOf is named for the table's id too, so that two tables with one kafka.group never share out each other's shards.
+func (s *site) groupOf(tableID string) *kafka.Group {
+	return s.client.Group(fmt.Sprintf("%s.%.8s", s.table.Settings.Kafka.Group, tableID))
+}
+
+// prepareTopic creates the internal topic if it is missing, and refuses one that cannot serve.
+func (s *site) prepareTopic(ctx context.Context) error {
+	shards, names := s.table.Table.Shards, []string{s.topic}
+	if err := s.client.CreateTopics(ctx, names, int32(shards), topicConfigs); err != nil {
+		return fmt.Errorf("the instances need the topic %s, with %d partitions and cleanup.policy=delete: %w", s.topic, shards, err)
+	}
+	found, err := s.client.Check(ctx, names)
+	if err != nil {
+		return err
+	}
+	policy, err := s.client.TopicConfig(ctx, s.topic, "cleanup.policy")
+	if found[0].Partitions < shards || strings.Contains(policy, "compact") {
+		return engine.Refuse("the topic %s needs %d partitions and cleanup.policy=delete, and has %d and %q; delete it, and accrue creates it again",
+			s.topic, shards, found[0].Partitions, policy)
+	}
+	return err
+}
+
+// sources is the table's topics, as a leader needs them.
+type sources interface {
+	Starts(ctx context.Context, saved [][]table.Offset, newTable, acceptLoss bool) (starts []table.Offset, lost bool, err error)
+}
+
+// lead makes a session's plan. A failure that no other leader could mend is passed on to every member.
+func (s *site) lead(ctx context.Context, from sources, packed [][]byte) (_ []byte, err error) {
+	members := make([]member, len(packed))
+	for i := range packed {
+		if members[i], err = unpack[member](packed[i]); err != nil {
+			return nil, err
+		}
+	}
+	p := newPlan(rand.Uint64(), members, s.table.Table.Shards)
+	if p.Fingerprint.Topics != s.fingerprint.Topics {
+		return nil, errOutdated
+	}
+	if err = s.prepareTopic(ctx); err == nil {
+		p.Ends, _, err = s.client.Starts(ctx, kafka.Subscription{Topics: []string{s.topic}, Start: table.StartLatest}, [][]table.Offset{nil})
+	}
+	if err == nil {
+		err = p.findStarts(ctx, s.table.Whole, from)
+	}
+	if isLasting(err) {
+		p.Failure = err.Error()
+	} else if err != nil {
+		return nil, err
+	}
+	return pack(p)
+}
+
+// findStarts rewinds to what every shard has published. A new table's start is stored first, as `latest` moves.
+func (p *plan) findStarts(ctx context.Context, whole *sink.Whole, from sources) error {
+	if err := whole.Refresh(ctx); err != nil {
+		return err
+	}
+	saved, err := whole.SavedOffsets(ctx)
+	var start []table.Offset
+	for i := 0; i < len(saved) && err == nil; i++ {
+		if saved[i] == nil && start == nil {
+			if start, _, err = from.Starts(ctx, [][]table.Offset{nil}, true, false); err == nil {
+				start, err = whole.Shards[0].SetStart(ctx, start)
+			}
+		}
+		if saved[i] == nil {
+			saved[i] = start
+		}
+	}
+	if err == nil {
+		p.Starts, p.Lost, err = from.Starts(ctx, saved, false, p.AcceptsLoss)
+	}
+	return err
+}
+
+func (s *site) producing(producer *kafka.Producer) produce {
+	return func(ctx context.Context, shard int, message []byte) error {
+		return producer.SendTo(ctx, s.topic, shard, message)
+	}
+}

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// wireVersion is part of the fingerprint, so no one reads a message of another.
+const wireVersion = 1
+
+// A message is a header and a piece of a parcel. A parcel starts with its kind.
+const (
+	batchParcel = 'b' // marks, rejects and updates, which take effect together
+	stepParcel  = 's' // a backfill's step, as JSON
+
+	// pieceBytesMax keeps a message under a broker's default limit, whatever the size of a record.
+	pieceBytesMax = 256 << 10
+)
+
+// header numbers the messages from one sender to one shard, so that the owner notices repeats and gaps.
+type header struct {
+	session, sender, sequence uint64
+	last                      bool // of its parcel
+}
+
+const headerBytes = 25
+
+func (h header) append(dst []byte) []byte {
+	for _, n := range []uint64{h.session, h.sender, h.sequence} {
+		dst = binary.LittleEndian.AppendUint64(dst, n)
+	}
+	if h.last {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
+}
+
+func cutHeader(message []byte) (h header, piece []byte, ok bool) {
+	if len(message) < headerBytes {
+		return h, nil, false
+	}
+	number := binary.LittleEndian.Uint64
+	return header{number(message), number(message[8:]), number(message[16:]), message[24] == 1}, message[headerBytes:], true
+}
+
+// mark says how far a source partition has been routed. It follows all that came before that offset.
+type mark struct {
+	start  int // the partition's index in the plan's Starts
+	offset table.Offset
+}
+
+func markedFields(o *table.Offset) [5]*int64 {
+	return [...]*int64{&o.Next, &o.End, &o.Through, &o.Held, &o.HeldAt}
+}
+
+func appendBatch(dst []byte, marks []mark, batch *table.Batch) (_ []byte, err error) {
+	dst = binary.AppendUvarint(append(dst, batchParcel), uint64(len(marks)))
+	for i := range marks {
+		dst = binary.AppendUvarint(dst, uint64(marks[i].start))
+		for _, field := range markedFields(&marks[i].offset) {
+			dst = binary.AppendUvarint(dst, uint64(*field))
+		}
+	}
+	var rejects []byte
+	if len(batch.Rejects) > 0 {
+		rejects, err = json.Marshal(batch.Rejects)
+	}
+	dst = appendSized(dst, rejects)
+	for i := range batch.Updates.Len() {
+		key, event := batch.Updates.At(i)
+		dst = appendSized(appendSized(dst, key), event)
+	}
+	return dst, err
+}
+
+func appendSized(dst, content []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(content))), content...)
+}
+
+var errDamagedParcel = errors.New("a message in the internal topic is damaged")
+
+// readBatch adds a parcel's updates and rejects to a batch, and gives its marks. Their offsets name no topic.
+func readBatch(parcel []byte, batch *table.Batch) (marks []mark, err error) {
+	r := parcelReader{rest: parcel}
+	for n := r.number(); n > 0 && !r.damaged; n-- {
+		m := mark{start: int(r.number())}
+		for _, field := range markedFields(&m.offset) {
+			*field = int64(r.number())
+		}
+		marks = append(marks, m)
+	}
+	var rejects []table.Reject
+	if encoded := r.sized(); len(encoded) > 0 && json.Unmarshal(encoded, &rejects) != nil {
+		return nil, errDamagedParcel
+	}
+	for batch.Rejects = append(batch.Rejects, rejects...); len(r.rest) > 0; {
+		batch.Updates.AddEncoded(r.sized(), r.sized())
+	}
+	if r.damaged {
+		return nil, errDamagedParcel
+	}
+	return marks, nil
+}
+
+// parcelReader gives zeros from the first fault on, so that its caller checks once.
+type parcelReader struct {
+	rest    []byte
+	damaged bool
+}
+
+func (r *parcelReader) number() uint64 {
+	n, size := binary.Uvarint(r.rest)
+	if size <= 0 {
+		r.rest, r.damaged = nil, true
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *parcelReader) sized() (content []byte) {
+	size := r.number()
+	if size > uint64(len(r.rest)) {
+		r.rest, r.damaged = nil, true
+		return nil
+	}
+	content, r.rest = r.rest[:size], r.rest[size:]
+	return content
+}

@@ -1,0 +1,37 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// ErrNewPartition ends the reading of a share, as no one has been given that partition.
+var ErrNewPartition = errors.New("a topic has a new partition")
+
+// Share picks the partitions that one of several readers follows.
+type Share func(topic string, partition int32) bool
+
+// Starts gives, for every partition, the offset at which Follow would start for the reader that is furthest behind.
+// Each reader's offsets stand in for sub.Saved. lost says that a loss was accepted.
+func (c *Client) Starts(ctx context.Context, sub Subscription, readers [][]table.Offset) (offsets []table.Offset, lost bool, err error) {
+	found, starts, err := c.surveyStarts(ctx, sub, c.outOfPatience)
+	if err != nil {
+		return nil, false, err
+	}
+	var losses []string
+	for _, p := range found.places {
+		offsets = append(offsets, newCursor(p, found.topics[p.topic].id, found.ends[p], found.ends[p]).offset())
+	}
+	for _, saved := range readers {
+		resumes, own := resume(found, starts, saved)
+		losses = append(losses, own...)
+		for i, p := range found.places {
+			offsets[i].Next = min(offsets[i].Next, resumes[p])
+		}
+	}
+	slices.Sort(losses)
+	return offsets, len(losses) > 0, c.judgeLosses(slices.Compact(losses), sub)
+}
