@@ -38,13 +38,18 @@ func newInbox(shard *engine.Shard, p *plan, guests *guests) (*inbox, error) {
 		switch next, begun := saved[o.Log()]; {
 		case begun && next < o.Next && !p.Lost:
 			return nil, fmt.Errorf("a shard needs %s/%d from offset %d, and the session starts at %d", o.Topic, o.Partition, next, o.Next)
-		case begun && next <= o.End:
+		case begun && in.stillHolds(next, o):
 			o.Next = max(o.Next, next)
 		}
 		in.reached = append(in.reached, o.Next)
 	}
 	shard.StartAt(offsets)
 	return in, nil
+}
+
+// stillHolds is false only where a partition has been cut short, and that loss is accepted.
+func (in *inbox) stillHolds(next int64, now *table.Offset) bool {
+	return next <= now.End || !in.plan.AcceptsLoss
 }
 
 // take passes over other sessions' messages, and those that a producer's retry has written twice.
@@ -99,8 +104,7 @@ func (in *inbox) takeBatch(ctx context.Context, sender uint64, parcel []byte) er
 			return errDamagedParcel
 		}
 		o, start := m.offset, in.plan.Starts[m.start]
-		// Only an accepted loss can leave a partition shorter than it was.
-		if in.reached[m.start] <= o.End {
+		if in.stillHolds(in.reached[m.start], &o) {
 			o.Next = max(o.Next, in.reached[m.start])
 		}
 		o.Topic, o.TopicID, o.Partition, in.reached[m.start] = start.Topic, start.TopicID, start.Partition, o.Next

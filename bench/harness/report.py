@@ -67,8 +67,14 @@ def _figure(figure: Figure) -> list[str]:
         figure.title,
         f"{figure.value:,.{2 if figure.value < 100 else 0}f}{unit}",
         *("" if target is None else f"{bound} {target:g}{unit}" for target in (figure.must, figure.goal)),
-        "goal" if figure.meets(figure.goal) else "must" if figure.meets(figure.must) else "**neither**",
+        _verdict(figure),
     ]
+
+
+def _verdict(figure: Figure) -> str:
+    if figure.must is None:
+        return ""
+    return "goal" if figure.meets(figure.goal) else "must" if figure.meets(figure.must) else "**neither**"
 
 
 def _format(entry: FormatEntry, plain: FormatEntry) -> list[str]:

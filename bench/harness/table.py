@@ -28,8 +28,9 @@ class Table:
             shutil.copy(dimension, folder)
 
     @classmethod
-    def of(cls, folder: Path, workload: Workload, broker: Broker | None = None) -> "Table":
-        sections = {"kafka": {"brokers": [broker.address], "start": "earliest"}} if broker else {}
+    def of(cls, folder: Path, workload: Workload, broker: Broker | None = None, **sections: object) -> "Table":
+        if broker:
+            sections["kafka"] = {"brokers": [broker.address], "start": "earliest"}
         return cls(folder, workload.definition, workload.folder, **sections)
 
     def backfill(self, clock: str, *paths: str | Path, **expected: int) -> Cost:
@@ -50,7 +51,7 @@ class Table:
     def consume(self, workload: Workload) -> Cost:
         """Times `accrue run` from its start until it has read every event, published and exited."""
         with self.running() as (running, since):
-            _poll(running, lambda: running.metric("accrue_consumer_records_total") >= workload.events, 0.05)
+            poll(running, lambda: running.metric("accrue_consumer_records_total") >= workload.events, 0.05)
             running.process.terminate()
             return meter.until_exit(running, since)
 
@@ -66,11 +67,11 @@ class Table:
     def ready(self) -> Iterator[tuple[accrue.Running, float]]:
         """As running, but waits until /readyz answers 200, and tells how many seconds that took."""
         with self.running() as (running, since):
-            _poll(running, lambda: running.get("/readyz") is not None, 0.01)
+            poll(running, lambda: running.get("/readyz") is not None, 0.01)
             yield running, time.perf_counter() - since
 
 
-def _poll(running: accrue.Running, holds: Callable[[], bool], every_seconds: float) -> None:
+def poll(running: accrue.Running, holds: Callable[[], bool], every_seconds: float) -> None:
     """Finer than Service.wait_until, whose tenth of a second would show in the figures."""
     deadline = time.monotonic() + 1800
     while running.process.poll() is None and time.monotonic() < deadline:

@@ -21,7 +21,7 @@ func TestCases(t *testing.T) {
 		t.Fatal("no cases")
 	}
 	for _, source := range cases {
-		for _, mode := range []string{"plain", "state lost", "each step twice"} {
+		for _, mode := range []string{"plain", "state lost", "each step twice", "three shards"} {
 			t.Run(filepath.Base(source)+"/"+mode, func(t *testing.T) {
 				t.Parallel()
 				home := t.TempDir()
@@ -32,6 +32,11 @@ func TestCases(t *testing.T) {
 					}
 					if mode == "state lost" {
 						check(t, os.RemoveAll(filepath.Join(home, "state")))
+					}
+					if mode == "three shards" {
+						path := filepath.Join(home, "accrue.yaml")
+						text := strings.TrimSuffix(string(must(os.ReadFile(path))(t)), "\nshards: 3")
+						check(t, os.WriteFile(path, []byte(text+"\nshards: 3"), 0o600))
 					}
 					runStep(t, home, step)
 					if mode == "each step twice" {

@@ -36,9 +36,12 @@ def configure(path: Path, definition: str, **sections: object) -> Path:
 @dataclass
 class Running(Service):
     address: str
+    token: str | None = None
 
     def get(self, path: str) -> str:
-        with _direct.open(f"http://{self.address}{path}", timeout=10) as response:
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        request = urllib.request.Request(f"http://{self.address}{path}", headers=headers)
+        with _direct.open(request, timeout=10) as response:
             return str(response.read(), "utf-8")
 
     def row(self, key: object) -> Any:

@@ -42,6 +42,7 @@ class Job:
     def __init__(self, folder, broker, client):
         self.folder, self.broker, self.client = folder, broker, client
         self.create, self.sign = f"{folder.name}.create", f"{folder.name}.sign"
+        self.definition = DEFINITION.replace("NAME", folder.name)
         self.kafka = {"brokers": [broker.address]}
         client.begin("none", transaction=False)
 
@@ -57,9 +58,8 @@ class Job:
         self.client.flush()
 
     def configure(self, **sections):
-        definition = DEFINITION.replace("NAME", self.folder.name)
         sections = {"kafka": self.kafka, "sink": {"flush_every": "1s"}} | sections
-        return accrue.configure(self.folder / "accrue.yaml", definition, **sections)
+        return accrue.configure(self.folder / "accrue.yaml", self.definition, **sections)
 
     @contextmanager
     def run(self, *flags):
@@ -71,8 +71,8 @@ class Job:
         ) as started:
             yield accrue.Running(started.process, log, address)
 
-    def column(self, name, where="true"):
-        return sorted(value for (value,) in published(self.folder / "warehouse").filter(where).select(name).fetchall())
+    def column(self, name, where="true", location="warehouse"):
+        return sorted(value for (value,) in published(self.folder / location).filter(where).select(name).fetchall())
 
     def wait_for(self, running, ids, where="true"):
         def holds():

@@ -95,7 +95,7 @@ def expected(folder, events, clock):
 def assert_table_holds(location, folder, events, since):
     """The table's clock lies between since and now, so a row whose deadline does too may show either flag."""
     earliest, latest = (expected(folder, events, clock) for clock in (since, now()))
-    table = published(location).select("* EXCLUDE etl_time")
+    table = published(location).select("COLUMNS(lambda name: name NOT IN ('etl_time', 'shard'))")
     assert (table.columns, table.types) == (earliest.columns, earliest.types)
     got, want = table.fetchall(), {row[0]: row for row in earliest.fetchall()}
     want |= {row[0]: row for row in set(got) & set(latest.fetchall())}

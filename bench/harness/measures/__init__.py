@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from harness.bench import Bench
-from harness.measures import flush, service, size
+from harness.measures import cluster, flush, service, size
 from harness.measures.figure import Figure
 
 MEASURES: dict[str, Callable[[Bench], list[Figure]]] = {
@@ -15,4 +15,6 @@ MEASURES: dict[str, Callable[[Bench], list[Figure]]] = {
     "restart": service.restart,
     "small": flush.small,
     "idle": service.idle,
+    "cluster": cluster.cost,
+    "failover": cluster.failover,
 }

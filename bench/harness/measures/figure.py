@@ -10,7 +10,7 @@ class Figure:
     title: str
     value: float
     unit: str
-    must: float
+    must: float | None
     goal: float | None = None
     more_is_better: bool = False
     runs: list[Cost] = field(default_factory=list)

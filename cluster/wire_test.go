@@ -1,0 +1,39 @@
+package cluster
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/accrue-stream/accrue/table"
+)
+
+// Whatever is read as a batch is written and read again unchanged, and the rest is refused.
+func FuzzParcel(f *testing.F) {
+	batch := table.Batch{Rejects: []table.Reject{{Topic: "t", Record: []byte{0xff}}}}
+	batch.Updates.AddEncoded([]byte("key"), []byte("event"))
+	whole, _ := appendBatch(nil, []mark{{3, table.Offset{Next: 7, End: 9, Through: 1 << 50}}}, &batch)
+	for size := 1; size <= len(whole); size += 7 {
+		f.Add(whole[1:size])
+	}
+	f.Add(whole[1:])
+	f.Add(bytes.Repeat([]byte{0xff}, 9))
+	f.Fuzz(func(t *testing.T, parcel []byte) {
+		var written [2][]byte
+		for i := range written {
+			var read table.Batch
+			marks, err := readBatch(parcel, &read)
+			if err != nil && i == 0 && !bytes.Equal(parcel, whole[1:]) {
+				return
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			if written[i], err = appendBatch(nil, marks, &read); err != nil {
+				t.Fatal(err)
+			}
+			parcel = written[i][1:]
+		}
+		if !bytes.Equal(written[0], written[1]) {
+			t.Errorf("%x became %x", written[0], written[1])
+		}
+	})
+}

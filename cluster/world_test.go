@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/accrue-stream/accrue/compactor"
+	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/definition"
+)
+
+const worldDefinition = `
+table: parcels
+timezone: UTC
+shards: %d
+kafka: {brokers: ["127.0.0.1:1"]}
+milestones:
+  - {name: sent,   topic: events, when: {step: 0}, time: at}
+  - {name: moving, topic: events, when: {step: 1}, time: at}
+  - {name: signed, topic: events, when: {step: 2}, time: at, final: true}
+columns:
+  - {name: id,      type: bigint, key: true}
+  - {name: sent_at, milestone: sent}
+partitions:
+  - {name: dt, column: sent_at, grain: day}
+`
+
+const worldKeys = 16
+
+var worldStart = time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
+
+// record is one of a source topic. One with a negative key is rejected.
+type record struct {
+	key, step int
+	at        int64 // seconds
+	written   int64 // microseconds
+}
+
+// world is what outlasts a process: the source topic, the internal topic and the warehouse.
+type world struct {
+	*testing.T
+	random   *rand.Rand
+	shards   int
+	dir      string
+	disk     vfs.FS
+	now      time.Time
+	source   [][]record
+	internal [][][]byte
+	// failIn counts down the warehouse's writes to one that fails, before or after it has taken effect.
+	failIn    atomic.Int64
+	failsLate bool
+	reader    *engine.Table
+}
+
+func newWorld(t *testing.T, seed uint64) *world {
+	r := rand.New(rand.NewPCG(seed, 0))
+	w := &world{T: t, random: r, shards: 2 + r.IntN(3), dir: t.TempDir(), disk: vfs.NewMem(), now: worldStart.AddDate(0, 0, 4), source: make([][]record, 1+r.IntN(3))}
+	w.internal, w.reader = make([][][]byte, w.shards), w.open("reader", nil)
+	return w
+}
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.Helper()
+		w.Fatal(err)
+	}
+}
+
+func (w *world) open(name string, stateDisk vfs.FS) *engine.Table {
+	d, err := definition.Parse(filepath.Join(w.dir, name, "accrue.yaml"), fmt.Appendf(nil, worldDefinition, w.shards), nil)
+	w.must(err)
+	d.Settings.Sink.Location = "/warehouse"
+	t, err := engine.Open(w.Context(), d, engine.Options{
+		Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return w.now }, StateFS: stateDisk, BufferBytes: 200 << w.random.IntN(8),
+		OpenStore: func(_ context.Context, location string) (storage.Store, error) {
+			return failingStore{storage.OnDisk(w.disk, location), w}, nil
+		},
+	})
+	w.must(err)
+	return t
+}
+
+type failingStore struct {
+	*storage.Folder
+	world *world
+}
+
+// Path makes the warehouse point readers through the Store, as it does on S3.
+func (s failingStore) Path(name string) string { return "sim://" + s.Folder.Path(name) }
+
+func (s failingStore) Create(ctx context.Context, name string, content []byte) error {
+	if s.world.failIn.Add(-1) != 0 {
+		return s.Folder.Create(ctx, name, content)
+	}
+	if s.world.failsLate {
+		_ = s.Folder.Create(ctx, name, content)
+	}
+	return syscall.ETIMEDOUT
+}
+
+func (w *world) write() {
+	w.now = w.now.Add(time.Minute)
+	r, to := w.random, w.random.IntN(len(w.source))
+	w.source[to] = append(w.source[to], record{r.IntN(worldKeys+1) - 1, r.IntN(3), worldStart.Unix() + r.Int64N(3*86400), w.now.UnixMicro()})
+}
+
+func (r record) message() []byte {
+	if r.key >= 0 {
+		return fmt.Appendf(nil, `{"id": %d, "step": %d, "at": %d}`, r.key, r.step, r.at)
+	}
+	// Some need several messages.
+	return []byte("not JSON" + strings.Repeat("!", r.step/2*pieceBytesMax))
+}
+
+// Starts stands in for Kafka's.
+func (w *world) Starts(_ context.Context, saved [][]table.Offset, _, _ bool) (starts []table.Offset, lost bool, err error) {
+	for number, records := range w.source {
+		o := table.Offset{Topic: "events", Partition: int32(number), Next: int64(len(records)), End: int64(len(records))}
+		for _, offsets := range saved {
+			o.Next = min(o.Next, table.NextByLog(offsets)[o.Log()])
+		}
+		starts = append(starts, o)
+	}
+	return starts, false, nil
+}
+
+// checkPublished holds each shard's files to its manifest: they have every record before its offsets and its clock,
+// and nothing that was not written. With whole set, those offsets are the ends.
+func (w *world) checkPublished(whole bool) {
+	w.Helper()
+	w.must(w.reader.Whole.Refresh(w.Context()))
+	t, heads := w.reader.Table, w.reader.Whole.Heads()
+	covers := func(shard, number, offset int) bool {
+		covered := int64(offset) < table.NextByLog(heads[shard].Offsets)[table.Log{Topic: "events", Partition: int32(number)}]
+		if !covered && (whole || w.source[number][offset].written <= max(heads[shard].Clock, heads[shard].Through)) {
+			w.Fatalf("shard %d has not covered events/%d offset %d: %+v", shard, number, offset, heads[shard].Header)
+		}
+		return covered
+	}
+	rows, rejects := map[int]*table.Timeline{}, int64(0)
+	written := map[[3]int64]bool{}
+	for number, records := range w.source {
+		for offset, r := range records {
+			if r.key < 0 {
+				if covers(0, number, offset) {
+					rejects++
+				}
+				continue
+			}
+			key, err := t.ParseKey(fmt.Sprint(r.key))
+			w.must(err)
+			shard := t.ShardOf(key)
+			if _, found := rows[r.key]; !found {
+				state, err := compactor.Search(w.Context(), w.reader.Whole.Shards[shard], key)
+				w.must(err)
+				rows[r.key], err = t.Timeline(table.Moment{Clock: heads[shard].Clock, Since: heads[shard].Clock}, key, state, nil)
+				w.must(err)
+			}
+			written[[3]int64{int64(r.key), int64(r.step), r.at}] = true
+			if row := rows[r.key]; covers(shard, number, offset) && (row == nil || row.Steps[r.step].Time == nil || row.Steps[r.step].Time.Unix() > r.at) {
+				w.Fatalf("shard %d covers events/%d offset %d, which is %+v, and has %+v", shard, number, offset, r, row)
+			}
+		}
+	}
+	totals, found := w.reader.Whole.Head().Totals(), int64(0)
+	for key, row := range rows {
+		if row == nil {
+			continue
+		}
+		found++
+		for step, s := range row.Steps {
+			if s.Time != nil && !written[[3]int64{int64(key), int64(step), s.Time.Unix()}] {
+				w.Fatalf("no record gave row %d the time %s", key, s.Time)
+			}
+		}
+	}
+	if totals.Rows+totals.Pending != found || totals.Rejects != rejects {
+		w.Fatalf("the table has %+v; want %d rows and %d rejects", totals, found, rejects)
+	}
+}
