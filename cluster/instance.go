@@ -75,7 +75,7 @@ func (in *Instance) Run(ctx context.Context) (err error) {
 		}
 		return err
 	}
-	in.owner = &owner{host: host, feed: feed{in}, log: in.table.Log(), held: map[int]*held{}, lost: make(chan error, 1)}
+	in.owner = &owner{host: host, feed: feed{in}, log: in.table.Log(), held: map[int]*held{}, lost: make(chan loss)}
 	in.metrics.MustRegister(host.Collectors()...)
 	running, cancel := context.WithCancel(ctx)
 	var control sync.WaitGroup

@@ -18,8 +18,13 @@ type owner struct {
 	feed engine.Feed
 	log  *slog.Logger
 	held map[int]*held
-	// lost is told when a shard can go on only after another claim.
-	lost chan error
+	// lost is told of each shard that can go on only after another claim.
+	lost chan loss
+}
+
+type loss struct {
+	shard int
+	cause error
 }
 
 // held is a shard that is being flushed in the background.
@@ -68,8 +73,8 @@ func (o *owner) claim(ctx context.Context, number int) error {
 		h.failure = shard.Keep(keeping)
 		if close(h.ended); h.failure != nil {
 			select {
-			case o.lost <- h.failure:
-			default:
+			case o.lost <- loss{number, h.failure}:
+			case <-keeping.Done():
 			}
 		}
 	}()

@@ -35,20 +35,8 @@ func (e claimError) Unwrap() error { return e.error }
 
 // run works until the generation or ctx ends, or there is cause to join again.
 func (s *session) run(ctx context.Context) error {
-	select {
-	case <-s.owner.lost: // isSound tells of any that this session must claim again
-	default:
-	}
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error { return s.group.Stay(ctx) })
-	work.Go(func() error {
-		select {
-		case err := <-s.owner.lost:
-			return err
-		case <-ctx.Done():
-			return nil
-		}
-	})
 	if s.me >= 0 {
 		work.Go(func() error { return s.route(ctx) })
 	}
@@ -90,7 +78,7 @@ func inInternalTopic(err error) error {
 	return fmt.Errorf("in the internal topic: %s", err.Error())
 }
 
-// own feeds the shards that stay put at once, and the others when they have all been claimed.
+// own feeds the shards that stay put at once, and the others when they have all been claimed. It ends if one is lost.
 func (s *session) own(ctx context.Context, work *errgroup.Group) error {
 	o := s.owner
 	staying := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return !o.isSound(number) })
@@ -99,7 +87,9 @@ func (s *session) own(ctx context.Context, work *errgroup.Group) error {
 		return err
 	}
 	o.keepOnly(s.shards, len(s.plan.Owners))
-	o.host.Share(len(s.shards))
+	if s.me >= 0 {
+		o.host.Share(len(s.shards))
+	}
 	for _, number := range coming {
 		if o.release(number); ctx.Err() != nil {
 			return nil
@@ -108,11 +98,18 @@ func (s *session) own(ctx context.Context, work *errgroup.Group) error {
 			return claimError{fmt.Errorf("shard %d: %w", number, err)}
 		}
 	}
-	err := s.receive(ctx, work, coming)
-	if s.consuming.Store(err == nil); err == nil && s.me >= 0 {
+	if err := s.receive(ctx, work, coming); err != nil {
+		return err
+	}
+	if s.consuming.Store(true); s.me >= 0 {
 		s.table.Log().Info("consuming", "table", s.table.Shape.Name, "instances", len(s.plan.Members), "shards", s.shards, "claimed", coming)
 	}
-	return err
+	select {
+	case lost := <-o.lost:
+		return fmt.Errorf("shard %d: %w", lost.shard, lost.cause)
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // receive starts to read some shards' partitions of the internal topic.

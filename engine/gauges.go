@@ -37,6 +37,9 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	now := g.read()
 	gauge("accrue_shards_owned", "Shards that this process writes.", float64(len(now.heads)), nil)
 	gauge("accrue_shards", "The shards setting.", float64(g.table.Table.Shards), nil)
+	if len(now.heads) > 0 || g.isSpare.Load() {
+		gauge("accrue_flush_every_seconds", "The sink.flush_every setting.", g.table.Settings.Sink.FlushEvery.Seconds(), nil)
+	}
 	if len(now.heads) == 0 {
 		return
 	}
@@ -64,7 +67,6 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	} {
 		gauge(m.name, m.help, float64(m.v), nil)
 	}
-	gauge("accrue_flush_every_seconds", "The sink.flush_every setting.", g.table.Settings.Sink.FlushEvery.Seconds(), nil)
 	g.collectPeriods(head, gauge)
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -30,6 +31,8 @@ type Host struct {
 	// turn is held by the shard that is flushing or rebuilding, either of which uses every core.
 	turn      *semaphore.Weighted
 	rejectLog rate.Sometimes
+	// isSpare says that having no shard is no fault.
+	isSpare atomic.Bool
 
 	mu     sync.Mutex
 	shards map[int]*Shard // those that are claimed
@@ -70,7 +73,10 @@ func (h *Host) Close() error {
 }
 
 // Share divides the memory among this many shards.
-func (h *Host) Share(shards int) { h.budget.Share(shards) }
+func (h *Host) Share(shards int) {
+	h.budget.Share(shards)
+	h.isSpare.Store(shards == 0)
+}
 
 // StateDir is a shard's state folder.
 func (h *Host) StateDir(shard int) string {

@@ -14,7 +14,7 @@ def database() -> duckdb.DuckDBPyConnection:
 def _read(db: duckdb.DuckDBPyConnection, path: Path) -> duckdb.DuckDBPyRelation:
     if path.is_file():
         return db.read_csv(str(path), all_varchar=True)
-    return db.read_parquet(f"{path}/dt=*/*.parquet", hive_partitioning=True)
+    return db.read_parquet(f"{path}/dt=*/**/*.parquet", hive_partitioning=True)
 
 
 def compare(reference: Path, other: Path) -> int:

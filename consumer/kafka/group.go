@@ -50,7 +50,9 @@ func (g *Group) String() string { return "consumer group " + g.name }
 // askCoordinator also turns the response's code into an error.
 func askCoordinator[R kmsg.Response](ctx context.Context, g *Group, request kmsg.Request, codeOf func(R) int16) (response R, err error) {
 	if g.coordinator == "" {
-		if g.coordinator, err = g.client.findCoordinator(ctx, g.name); err != nil {
+		// A cluster's first group waits for its coordinators to be chosen.
+		err = retry(ctx, onlyThroughElections(), func() (err error) { g.coordinator, err = g.client.findCoordinator(ctx, g.name); return err })
+		if err != nil {
 			return response, err
 		}
 	}
@@ -95,7 +97,8 @@ func (c *Client) findCoordinator(ctx context.Context, group string) (string, err
 
 // Join waits for the next generation. Metadata that differs from the last starts one. One of the members leads.
 func (g *Group) Join(ctx context.Context, metadata []byte, lead Lead) (Generation, error) {
-	joined, err := g.join(ctx, metadata)
+	var joined *kmsg.JoinGroupResponse
+	err := retry(ctx, onlyThroughElections(), func() (err error) { joined, err = g.join(ctx, metadata); return err })
 	if err != nil {
 		return Generation{}, err
 	}

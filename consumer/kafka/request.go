@@ -138,10 +138,14 @@ func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.key) }
 
 func (*exchange) Required(map[protocol.ApiKey]int16) bool { return true }
 
-func (e *exchange) RawExchange(rw io.ReadWriter) (protocol.Message, error) {
+func (e *exchange) RawExchange(rw io.ReadWriter) (_ protocol.Message, err error) {
 	e.stage.Store(connected)
 	stop := context.AfterFunc(e.ctx, func() { _ = rw.(io.Closer).Close() })
-	defer stop()
+	defer func() {
+		if !stop() {
+			err = e.ctx.Err() // or the closed connection would go back to the pool
+		}
+	}()
 	e.sentAt = time.Now()
 	if _, err := rw.Write(e.request); err != nil {
 		return nil, err

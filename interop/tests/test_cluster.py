@@ -193,7 +193,7 @@ def test_one_machine_grows_to_two_that_outlast_their_broker(tmp_path, broker, cl
         accrue.call("backfill", "-c", cluster.config("command"), f"{job.create}={history}")
         job.client.set_partitions(job.create, 3)
         job.send(range(40, 50), partition=2)
-        broker.stop()
+        broker.kill()
         broker.start()
         job.send(range(50, 60), partition=1)
         cluster.wait()
