@@ -37,6 +37,10 @@ func (d *Definition) Adopt(stored Shape) (Change, error) {
 // Fit is Adopt for a definition whose IDs are settled, as they are by the first of a table's shards. It changes nothing.
 func (d *Definition) Fit(stored Shape) (Change, error) {
 	c := d.compare(stored)
+	// Adopt has settled no IDs for a definition that it refused.
+	if err := c.err(); err != nil {
+		return Change{}, err
+	}
 	ids, _ := stored.milestoneIDs()
 	// No stored row has reached a new milestone, so one changes no value by itself.
 	withoutNew := d.Shape
@@ -64,6 +68,10 @@ func (s Shape) milestoneIDs() (ids map[string]int, last int) {
 
 func (d *Definition) compare(stored Shape) comparison {
 	c := comparison{&problems{file: d.file}, d.document, stored, d.Shape}
+	// Under another name it is another table, whose every difference would only bury that one.
+	if !c.same(c.doc.Table.line, "the table's name", c.was.Name, c.now.Name) {
+		return c
+	}
 	c.compareTable()
 	c.compareMilestones()
 	c.compareColumns()
@@ -88,7 +96,6 @@ func (c comparison) same(line int, what string, was, now any) bool {
 }
 
 func (c comparison) compareTable() {
-	c.same(c.doc.Table.line, "the table's name", c.was.Name, c.now.Name)
 	c.same(c.doc.Timezone.line, "timezone", c.was.Zone, c.now.Zone)
 	if was, now := max(c.was.Shards, 1), max(c.now.Shards, 1); was != now {
 		c.add(c.doc.Shards.line, "shards cannot change: the stored table has %d, and this file has %d; `accrue reshard` makes a copy with another number", was, now)

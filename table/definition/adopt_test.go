@@ -152,3 +152,17 @@ func TestArchiveStays(t *testing.T) {
 	_, err = mustParse(t, base+"retention: {archive: {after: 9d, table: other}}").Adopt(shape)
 	_ = mustRefuse(t, err, "the archive table's name cannot change")
 }
+
+func TestFitGivesOnlyTheCause(t *testing.T) {
+	const first = "  - {name: a, topic: in, time: a}\n"
+	const text = "table: t\ntimezone: UTC\ncolumns: [{name: id, key: true}]\nmilestones:\n" + first + "  - {name: b, topic: in, time: b}\n"
+	shape, shorter := stored(t, mustParse(t, text).Shape), strings.Replace(text, first, "", 1)
+	for want, text := range map[string]string{
+		`milestone "a" is in the stored table`: shorter,
+		"the table's name cannot change":       strings.Replace(shorter, "table: t", "table: other", 1),
+	} {
+		if _, err := mustParse(t, text).Fit(shape); len(mustRefuse(t, err, want).Problems) != 1 {
+			t.Errorf("more than the cause is shown:\n%v", err)
+		}
+	}
+}
