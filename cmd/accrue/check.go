@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,14 +35,15 @@ The exit status is 3 if a record of the sample would be rejected, 2 for a wrong 
 			return err
 		}
 		report, err := t.Check(cmd.Context(), inputs, max(1, int(*sample)))
+		missing := gapsIn(t.Table, report.SampleRows)
 		report.SampleRows = report.SampleRows[:min(len(report.SampleRows), int(*show))]
 		switch {
 		case err != nil:
 			return err
 		case *asJSON:
-			err = printJSON(checkJSON(t, &report))
+			err = printJSON(checkJSON(t, &report, missing))
 		default:
-			printReport(t, &report)
+			printReport(t, &report, missing)
 		}
 		if rejected := report.Sample.Counts.Rejected; rejected > 0 {
 			err = errors.Join(err, tooManyRejects{fmt.Errorf("%d records of the sample would be rejected", rejected)})
@@ -50,7 +53,39 @@ The exit status is 3 if a record of the sample would be rejected, 2 for a wrong 
 	return cmd
 }
 
-func checkJSON(t *engine.Table, report *engine.Report) any {
+// gaps is what no row of a sample has. A misspelled field or `when` gives no reject, and shows only so.
+type gaps struct{ milestones, columns []string }
+
+func gapsIn(t *table.Table, rows []*table.Timeline) gaps {
+	g := gaps{[]string{}, []string{}}
+	if len(rows) == 0 {
+		return g
+	}
+	reached, filled := map[string]bool{}, map[string]bool{}
+	for _, row := range rows {
+		for _, step := range row.Steps {
+			reached[step.Milestone] = reached[step.Milestone] || step.Time != nil
+		}
+		for _, field := range row.Row {
+			filled[field.Name] = filled[field.Name] || string(field.Value) != "null"
+		}
+	}
+	for _, m := range t.Milestones {
+		if !reached[m.Name] {
+			g.milestones = append(g.milestones, m.Name)
+		}
+	}
+	isReached := func(milestone int) bool { return reached[t.Milestones[milestone].Name] }
+	for _, c := range t.Columns {
+		expected := c.Kind == table.LookupColumn || c.Kind == table.ValueColumn && slices.ContainsFunc(c.Of, isReached)
+		if hasValue, shown := filled[c.Name]; expected && shown && !hasValue {
+			g.columns = append(g.columns, c.Name)
+		}
+	}
+	return g
+}
+
+func checkJSON(t *engine.Table, report *engine.Report, missing gaps) any {
 	type topic struct {
 		Name       string `json:"name"`
 		Partitions int    `json:"partitions"`
@@ -63,10 +98,11 @@ func checkJSON(t *engine.Table, report *engine.Report) any {
 	return map[string]any{
 		"table": t.Table.Name, "exists": report.Exists, "recomputes": report.Recomputes, "topics": topics,
 		"sample": outcomesOf(&report.Sample), "rows": append([]*table.Timeline{}, report.SampleRows...),
+		"unreached_milestones": missing.milestones, "empty_columns": missing.columns,
 	}
 }
 
-func printReport(t *engine.Table, report *engine.Report) {
+func printReport(t *engine.Table, report *engine.Report, missing gaps) {
 	sayf("%s is well defined: %d milestones, %d columns, %d dimensions\n", t.Table.Name, len(t.Table.Milestones), len(t.Table.Columns), len(t.Table.Dimensions))
 	switch location := t.Settings.Sink.Location; {
 	case report.Recomputes:
@@ -86,6 +122,12 @@ func printReport(t *engine.Table, report *engine.Report) {
 	sayf("\nA sample of ")
 	printOutcomes(&report.Sample)
 	sayf("Alone it gives %d rows, %d pending and %d past retention\n", report.Sample.Rows, report.Sample.Pending, report.Sample.Expired)
+	if len(missing.milestones) > 0 {
+		sayf("  milestones that no row reaches: %s\n", strings.Join(missing.milestones, ", "))
+	}
+	if len(missing.columns) > 0 {
+		sayf("  columns that are null in every row: %s; check the names of their fields\n", strings.Join(missing.columns, ", "))
+	}
 	for _, row := range report.SampleRows {
 		sayf("\n")
 		printFields(row.Row)
