@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/internal/control"
 )
 
 func reshardCommand() *cobra.Command {
@@ -26,10 +28,14 @@ Stop the old table first. After a failure, run the command again.`,
 		if err != nil {
 			return err
 		}
-		target, _, err := engine.ReadDefinition(into.path)
+		if conn, err := control.Dial(t.Settings.StateDir); err == nil {
+			return errors.Join(engine.Refuse("`accrue run` is using the state folder %s; stop it with SIGTERM first, so that the copy has its last flush", t.Settings.StateDir), conn.Close())
+		}
+		loaded, err := into.load()
 		if err != nil {
 			return err
 		}
+		target := loaded.Definition
 		started, bar := time.Now(), newProgressBar(false)
 		s, err := t.Reshard(cmd.Context(), target, bar.show)
 		switch bar.clear(); {

@@ -92,7 +92,10 @@ func runAndServe(ctx context.Context, t *engine.Table, acceptLoss bool, listener
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return web.Serve(listener) })
 	group.Go(func() error { return errors.Join(runner.Run(ctx), web.Close()) })
-	return group.Wait()
+	if err = group.Wait(); err == nil {
+		config.Log.Info("stopped", "table", t.Table.Name)
+	}
+	return err
 }
 
 func readAccess(settings table.Server, config *server.Config) (err error) {
