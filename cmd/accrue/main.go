@@ -28,6 +28,22 @@ type tooManyRejects struct{ error }
 
 func main() { os.Exit(execute()) }
 
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "accrue",
+		Short:         "Keep an accumulating snapshot table current: from Kafka or files to Parquet for Hive",
+		Example:       "  accrue demo\n  accrue init orders && accrue backfill events",
+		Version:       thisBuild().String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), backfillCommand(), getCommand(),
+		statusCommand(), verifyCommand(), rejectsCommand(), waitCommand(), reshardCommand(), ddlCommand(), generateCommand(), schemaCommand(),
+		versionCommand(), completionCommand())
+	return root
+}
+
 func execute() int {
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -35,21 +51,12 @@ func execute() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once, which is safe too
 
 	started := false
-	root := &cobra.Command{
-		Use:           "accrue",
-		Short:         "Keep an accumulating snapshot table current: from Kafka or files to Parquet for Hive",
-		Example:       "  accrue demo\n  accrue init orders && accrue backfill events",
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
-		},
+	root := rootCommand()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
 	}
-	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), backfillCommand(), getCommand(),
-		statusCommand(), verifyCommand(), rejectsCommand(), waitCommand(), reshardCommand(), ddlCommand(), generateCommand(), schemaCommand(),
-		versionCommand(), completionCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

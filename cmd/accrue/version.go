@@ -32,8 +32,7 @@ func versionCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		info, _ := debug.ReadBuildInfo()
-		b := buildOf(release, cmp.Or(info, &debug.BuildInfo{}))
+		b := thisBuild()
 		if *asJSON {
 			return printJSON(b)
 		}
@@ -41,6 +40,11 @@ func versionCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func thisBuild() build {
+	info, _ := debug.ReadBuildInfo()
+	return buildOf(release, cmp.Or(info, &debug.BuildInfo{}))
 }
 
 func buildOf(release string, info *debug.BuildInfo) build {

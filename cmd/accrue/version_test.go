@@ -32,3 +32,9 @@ func TestVersionSaysTheSameInJSON(t *testing.T) {
 		t.Errorf("the text is %q, and the JSON %#v", text, printed)
 	}
 }
+
+func TestTheVersionFlagSaysTheSame(t *testing.T) {
+	if flag, text := accrue(t, t.TempDir(), 0, "--version"), accrue(t, t.TempDir(), 0, "version"); flag != text {
+		t.Errorf("the flag gives %q, and the command %q", flag, text)
+	}
+}
