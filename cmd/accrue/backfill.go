@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,6 +82,11 @@ func backfillRequest(cmd *cobra.Command, t *table.Table, args []string) (request
 
 // parseInputs makes the paths absolute, as the process that reads them may have started elsewhere.
 func parseInputs(t *table.Table, args []string) ([]consumer.Input, error) {
+	for _, arg := range args {
+		if extension := filepath.Ext(arg); (extension == ".yaml" || extension == ".yml") && !strings.Contains(arg, "=") {
+			return nil, engine.Refuse("the paths are files of events; name a definition with -c %s", engine.ShellQuote(arg))
+		}
+	}
 	inputs, err := consumer.ParseInputs(t, args)
 	for i := 0; i < len(inputs) && err == nil; i++ {
 		inputs[i].Path, err = files.Absolute(inputs[i].Path)

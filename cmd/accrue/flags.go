@@ -3,6 +3,7 @@ package main
 import (
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -17,13 +18,16 @@ const defaultConfig = "accrue.yaml"
 
 func configFlag(cmd *cobra.Command) *config {
 	c := &config{}
-	cmd.Flags().StringVarP(&c.path, "config", "c", defaultConfig, "the table's definition")
+	cmd.Flags().StringVarP(&c.path, "config", "c", defaultConfig, "the table's definition, or the folder that holds it")
 	return c
 }
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
 func (c *config) load() (engine.Running, error) {
+	if info, err := os.Stat(c.path); err == nil && info.IsDir() {
+		c.path = filepath.Join(c.path, defaultConfig)
+	}
 	d, source, err := engine.ReadDefinition(c.path)
 	return engine.Running{Definition: d, Source: source}, err
 }

@@ -61,6 +61,9 @@ func findPublished(cmd *cobra.Command, loaded engine.Running, key []byte) (row *
 	for range 5 {
 		var t *engine.Table
 		if t, err = openTable(cmd, loaded); err == nil {
+			if t.Whole.Head().TableID == "" {
+				return nil, fmt.Errorf("no table is published at %s; check sink.location, or start `accrue run` or `accrue backfill`", t.Settings.Sink.Location)
+			}
 			row, err = t.Find(cmd.Context(), key)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 )
+
+// quietWait is how long `wait` goes on before it says what for.
+const quietWait = time.Second
 
 func waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,7 +40,11 @@ It reads only the warehouse, so a scheduler can run it on any machine. The exit 
 			ctx, cancel = context.WithTimeout(ctx, *timeout)
 			defer cancel()
 		}
+		notice := time.AfterFunc(quietWait, func() {
+			fmt.Fprintf(os.Stderr, "Waiting for a flush that covers %s %s; see `accrue status%s`\n", timeText(t.Table.LocalTime(through)), t.Table.Zone.Name(), config.flag())
+		})
 		shown, err := t.Wait(ctx, through)
+		notice.Stop()
 		seen := t.Table.LocalTime(shown)
 		switch {
 		case errors.Is(err, context.DeadlineExceeded) && seen == nil:
