@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/accrue-stream/accrue/examples"
 	"github.com/accrue-stream/accrue/internal/workload"
 	"github.com/accrue-stream/accrue/table"
 )
@@ -214,4 +215,24 @@ func TestReshardKeepsEveryValueAndGoesOnFromTheSameOffsets(t *testing.T) {
 	p.awaitText("/metrics", "accrue_table_rows 501\n")
 	p.awaitText("/metrics", "accrue_table_kept_rejects 1\n")
 	p.awaitText("/metrics", `accrue_consumer_records_total{outcome="applied",reason=""} 1`+"\n")
+}
+
+func TestEveryCommandTakesEveryExampleWithShards(t *testing.T) {
+	for _, name := range examples.Names() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			accrue(t, dir, 0, "init", name)
+			path := filepath.Join(dir, "accrue.yaml")
+			check(t, os.WriteFile(path, append(must(os.ReadFile(path))(t), "\nshards: 3\n"...), 0o600))
+			for _, line := range []string{"check events", "ddl --engine hive", "backfill events", "status", "verify", "rejects retry", "rejects list"} {
+				accrue(t, dir, 0, strings.Fields(line)...)
+			}
+			for _, engine := range []string{"hive", "spark", "trino", "duckdb"} {
+				if said := accrue(t, dir, 0, "ddl", "--engine", engine); !strings.Contains(said, "shard") {
+					t.Error(said)
+				}
+			}
+		})
+	}
 }

@@ -61,7 +61,7 @@ def rows(zone=ZONE, archived=None):
     return [(key, wall(t["open"]), wall(t.get("pay")), "新" if key == 6 else None) for key, t in merged.items()]
 
 
-def backfill(root, name, orders, *, partitioned=True, zone=ZONE, remote=None, **sink):
+def backfill(root, name, orders, *, partitioned=True, zone=ZONE, remote=None, shards=1, **sink):
     """Merges FIRST, SECOND or nothing into a table, and gives its definition's path."""
     events = root / "steps.jsonl"
     note = {"note": "新"} if orders is SECOND else {}
@@ -80,7 +80,7 @@ def backfill(root, name, orders, *, partitioned=True, zone=ZONE, remote=None, **
         *({"name": column, "type": "string", "from": "open"} for column in note),
     ]
     location = f"{remote}/{name}" if remote else name
-    sections = {"state": {"dir": f"state-{name}"}, "sink": {"location": location, **sink}}
+    sections = {"shards": shards, "state": {"dir": f"state-{name}"}, "sink": {"location": location, **sink}}
     if partitioned:
         sections["partitions"] = [{"name": "dt", "column": "opened", "grain": "day"}]
         sections["retention"] = {"archive": {"after": "90d", "location": f"{location}-archive"}}

@@ -12,8 +12,9 @@ from contextlib import ExitStack
 import orders
 import pytest
 from faults import Job
+from tables import published
 
-from components import accrue, kafka, s3
+from components import accrue, kafka, metastore, s3
 from components.process import LOOPBACK, free_ports, service
 
 SHARDS, TOKEN = 12, "interop-token"
@@ -172,6 +173,25 @@ def test_kills_pauses_joins_and_a_lost_disk(tmp_path, broker, client, store):
         cluster.stop()
     location = downloaded(store, tmp_path) if store else tmp_path / "warehouse"
     orders.assert_table_holds(location, tmp_path, events, since)
+
+
+@pytest.mark.full
+def test_instances_that_start_together_share_a_metastore(tmp_path, tmp_path_factory, broker, client):
+    job = Job(tmp_path, broker, client)
+    job.make_topics(partitions=3)
+    job.send(range(100))
+    with metastore.running(tmp_path_factory.mktemp("metastore")) as hive:
+        sink = {"flush_every": "1s", "metastore": hive.uri}
+        with Cluster(tmp_path, job.definition, 6, kafka=job.kafka, sink=sink) as cluster:
+            for name in "abc":
+                cluster.start(name)
+            cluster.settle("a", "b", "c")
+            job.send(range(100, 200), partition=2)
+            cluster.wait()
+            accrue.call("verify", "-c", cluster.config("command"))
+            cluster.stop()
+        folders = [p["sd"]["location"].removeprefix("file:") for p in hive.ask("faults.orders").partitions]
+    assert sorted(key for folder in folders for (key,) in published(folder).select("id").fetchall()) == list(range(200))
 
 
 def test_one_machine_grows_to_two_that_outlast_their_broker(tmp_path, broker, client):

@@ -147,6 +147,36 @@ def test_a_table_without_partitions(store, tmp_path):
     assert rows_at(store.ask(table.name).table["sd"]) == [(1, 1), (2, 0)]
 
 
+def share_out(table, store):
+    """Each shard keeps its own partitions, and leaves the others' alone."""
+
+    def rows_by_day():
+        found = contents(store.ask(table.name))
+        assert {shard for *_, shard in found} == {"0", "1", "2"} and all(found.values())
+        return sorted((day, *row) for (day, *_), rows in found.items() for row in rows)
+
+    table.layout += "\nshards: 3"
+    table.define()
+    table.backfill(*(create(key, 5 + key % 2) for key in range(20)))
+    table.define(added=ADDED)
+    table.backfill(pay(0), *(create(key, 5) for key in range(20)))
+    assert rows_by_day() == [("2026-01-05", key, int(key == 0)) for key in range(20)]
+    assert columns(store.ask(table.name))[-1] == "pay_time"
+    assert table.call("verify").returncode == 0
+
+
+def test_shards(store, tmp_path):
+    share_out(Table(tmp_path, "shards.orders", {"metastore": store.uri}), store)
+
+
+@pytest.mark.full
+def test_shards_through_beeline(store2, tmp_path):
+    layout = "partitions: [{{name: dt, column: create_time, grain: day}}]"
+    share_out(
+        Table(tmp_path, "by_sql.orders", {"sql_command": [*store2.beeline(), "-f", "/dev/stdin"]}, layout), store2
+    )
+
+
 def refuses_another(table, store):
     before = store.ask(table.name)
     other = Table(table.folder / "other", table.name, table.sink)

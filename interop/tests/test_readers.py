@@ -37,6 +37,9 @@ def tables(tmp_path_factory):
     for orders in (steps.FIRST, steps.SECOND):
         config = steps.backfill(root, "flat", orders, partitioned=False, zone="+0530", timestamps="int96_instant")
     made["flat"] = Declared().print(config)
+    for orders in (steps.FIRST, steps.SECOND):
+        config = steps.backfill(root, "sharded", orders, shards=3)
+    made["sharded"] = Declared().print(config, "--history")
     made["empty"] = Declared().print(steps.backfill(root, "empty", {}))
     made["empty_flat"] = Declared().print(steps.backfill(root, "empty_flat", {}, partitioned=False))
     return SimpleNamespace(root=root, declared=made)
@@ -69,6 +72,7 @@ def reader(request, zone, tables):
         "flat": Ask(declared["flat"], Query("flat", names), types),
         "empty": Ask(declared["empty"], Query("empty", names[:-1]), types[:-1]),
     }
+    asks |= steps_asks(declared["sharded"], "sharded", ["sharded"])
     if engine != "trino":  # which takes no table without a folder
         asks["empty_flat"] = Ask(declared["empty_flat"], Query("empty_flat", names[:-1]), types[:-1])
     for layout in layouts:
@@ -119,6 +123,15 @@ def test_history(reader):
 
 def test_a_table_with_no_partitions_and_an_offset_for_a_zone(reader):
     assert_same_rows(reader.rows["flat"], shown(reader, "int96_instant", steps.rows("+0530"), steps.ZONES["+0530"]))
+
+
+def test_a_table_with_shards(reader):
+    for name, rows in [
+        ("live", steps.rows(archived=False)),
+        ("archive", steps.rows(archived=True)),
+        ("history", steps.history(archived=False)),
+    ]:
+        assert_same_rows(reader.rows["sharded", name], shown(reader, "int96_local", rows, None))
 
 
 def test_an_empty_table(reader):

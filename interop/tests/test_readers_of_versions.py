@@ -61,6 +61,8 @@ def reader(request, lake):
     flat = declared_twice(lake.root, f"flat_{engine}", [dialect(engine)], remote=lake.remote, partitioned=False)
     asks = {"loose": ask(loose, name), "loose history": ask(loose, f"{name}_history", steps.HISTORY_COLUMNS)}
     asks["flat"] = ask(flat, f"flat_{engine}")
+    sharded = declared_twice(lake.root, f"sharded_{engine}", [dialect(engine)], remote=lake.remote, shards=3)
+    asks["sharded"] = ask(sharded, f"sharded_{engine}")
     for kind, partitioned in [("empty", True), ("empty_flat", False)]:
         config = steps.backfill(lake.root, f"{kind}_{engine}", {}, remote=lake.remote, partitioned=partitioned)
         asks[kind] = ask(Declared().print(config, dialects=[dialect(engine)]), f"{kind}_{engine}", {"id": "BIGINT"})
@@ -77,6 +79,7 @@ def reader(request, lake):
 
 def test_running_the_statements_again_leaves_no_old_version(reader):
     assert_same_rows(reader.rows["loose"], LIVE)
+    assert_same_rows(reader.rows["sharded"], LIVE)
     assert_same_rows(reader.rows["loose history"], steps.history(archived=False))
     assert_same_rows(reader.rows["flat"], steps.rows())
 
@@ -106,16 +109,17 @@ def test_duckdb_is_refused_hdfs(lake):
         accrue.call("ddl", "-c", config, "--engine", "duckdb")
 
 
-def test_duckdb_follows_the_list_of_files(tmp_path, tmp_path_factory, monkeypatch):
+@pytest.mark.parametrize("shards", [1, 3])
+def test_duckdb_follows_the_list_of_files(tmp_path, tmp_path_factory, monkeypatch, shards):
     """DuckDB's S3 extension is a download from its makers' site, so this reads a copy of the bucket."""
     copy = tmp_path / "copy"
     with s3.server(tmp_path_factory.mktemp("s3")) as server:
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         table = Declared().print(
-            steps.backfill(tmp_path, "listed", steps.FIRST, remote=server.root), dialects=["duckdb"]
+            steps.backfill(tmp_path, "listed", steps.FIRST, remote=server.root, shards=shards), dialects=["duckdb"]
         )
-        steps.backfill(tmp_path, "listed", steps.SECOND, remote=server.root)
+        steps.backfill(tmp_path, "listed", steps.SECOND, remote=server.root, shards=shards)
         for key in server.keys("listed"):
             content = server.get(key)
             (copy / key).parent.mkdir(parents=True, exist_ok=True)

@@ -66,6 +66,9 @@ func overdueComment(t *table.Table, c *table.Column) string {
 }
 
 func partitionComment(t *table.Table, p *table.Partition) string {
+	if p.IsShard {
+		return "The shard of the key; queries need not mention it"
+	}
 	if p.Grain != "" {
 		return fmt.Sprintf("The %s of %s", p.Grain, columnNames(t, p.Columns))
 	}
