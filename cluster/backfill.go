@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +44,7 @@ func Backfill(ctx context.Context, t *engine.Table, request engine.Backfill, pro
 		case err != nil:
 			return engine.Summary{}, err
 		case p == nil:
-			return t.Backfill(ctx, request, progress)
+			return backfillAlone(ctx, t, request, progress)
 		case p.Fingerprint.Shape != s.fingerprint.Shape:
 			return engine.Summary{}, engine.Refuse("the running instances have another definition of the table, or another release of accrue; restart them first")
 		}
@@ -53,6 +54,20 @@ func Backfill(ctx context.Context, t *engine.Table, request engine.Backfill, pro
 			return summary, err
 		}
 	}
+}
+
+// backfillAlone makes no replacement that the next session could undo: a shard may hold events from beyond the offsets at which that starts.
+func backfillAlone(ctx context.Context, t *engine.Table, request engine.Backfill, progress func(engine.Progress)) (engine.Summary, error) {
+	if request.Replace != nil && !request.Replace.DryRun {
+		saved, err := t.Whole.SavedOffsets(ctx)
+		if err == nil && len(slices.Concat(saved...)) > 0 {
+			err = engine.Refuse("with shards, --replace needs the table to have caught up with Kafka; start `accrue run`, and run this beside it")
+		}
+		if err != nil {
+			return engine.Summary{}, err
+		}
+	}
+	return t.Backfill(ctx, request, progress)
 }
 
 // awaitPlan gives nil if no instance is running.

@@ -23,9 +23,7 @@ import (
 const (
 	// acceptLossFor is how long after its start an instance's --accept-data-loss holds, which covers the restart of the others.
 	acceptLossFor = 10 * time.Minute
-	// failedClaimsMax ends an instance that cannot take its shards, so that others get them.
-	failedClaimsMax = 5
-	pauseMax        = 10 * time.Second
+	pauseMax      = 10 * time.Second
 )
 
 var (
@@ -115,18 +113,13 @@ func isLasting(err error) bool { return kafka.IsFatal(err) || errors.As(err, new
 type planFailure struct{ error }
 
 func (in *Instance) keepJoining(ctx context.Context) error {
-	for pause, failedClaims := time.Duration(0), 0; sleep(ctx, pause); {
+	for pause := time.Duration(0); sleep(ctx, pause); {
 		began := time.Now()
 		err := in.join(ctx)
-		if errors.As(err, new(claimError)) {
-			failedClaims++
-		} else if s := in.latest.Load(); s != nil && s.consuming.Load() {
-			failedClaims = 0
-		}
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case isLasting(err), errors.As(err, new(planFailure)), failedClaims == failedClaimsMax:
+		case isLasting(err), errors.As(err, new(planFailure)):
 			return err
 		case errors.Is(err, kafka.ErrRebalancing), errors.Is(err, kafka.ErrNewPartition):
 			pause, err = 0, errJoining
@@ -167,20 +160,23 @@ func (in *Instance) join(ctx context.Context) error {
 	} else if p.Failure != "" {
 		return planFailure{errors.New(p.Failure)}
 	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	defer in.group.Stay(context.WithoutCancel(ctx), end)()
 	// In a generation that this instance missed, others may have claimed its shards.
 	if generation.Number != me.Generation+1 {
-		for _, number := range me.Open {
-			in.owner.release(number)
-		}
+		in.owner.release(me.Open...)
 	}
 	me.Generation = generation.Number
 	s := &session{Instance: in, plan: p, me: slices.IndexFunc(p.Members, func(m member) bool { return m.ID == me.ID })}
 	if s.shards = p.shardsOf(s.me); s.me < 0 {
 		in.table.Log().Warn(errOutdated.Error())
 	}
+	s.waiting.Store(&errJoining)
 	in.latest.Store(s)
 	in.problem.Store(nil)
-	return s.run(ctx)
+	err = s.run(ctx)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // feed is the instance as its shards see it.
@@ -193,6 +189,11 @@ func (f feed) Healthy() error {
 	return cmp.Or(f.sources.Healthy(), f.client.Healthy())
 }
 
-func (f feed) ReportOffsets(ctx context.Context, offsets []table.Offset) error {
-	return f.sources.ReportOffsets(ctx, offsets)
+// ReportOffsets gives lag tools what every shard has published, in place of the first one's offsets.
+func (f feed) ReportOffsets(ctx context.Context, _ []table.Offset) error {
+	head, err := f.Head(ctx)
+	if err != nil {
+		return err
+	}
+	return f.sources.ReportOffsets(ctx, head.Offsets)
 }

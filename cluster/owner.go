@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -61,11 +63,23 @@ func (o *owner) isSound(number int) bool {
 	}
 }
 
-func (o *owner) claim(ctx context.Context, number int) error {
-	shard, err := o.host.Claim(ctx, number, o.feed)
-	if err != nil {
-		return err
+// claim gives the shards that it could take over, and why it could not take the others.
+func (o *owner) claim(ctx context.Context, numbers []int) (claimed []int, failure error) {
+	for _, number := range numbers {
+		if ctx.Err() != nil {
+			return claimed, ctx.Err()
+		}
+		if shard, err := o.host.Claim(ctx, number, o.feed); err != nil {
+			failure = cmp.Or(failure, fmt.Errorf("shard %d: %w", number, err))
+		} else {
+			o.keep(ctx, number, shard)
+			claimed = append(claimed, number)
+		}
 	}
+	return claimed, failure
+}
+
+func (o *owner) keep(ctx context.Context, number int, shard *engine.Shard) {
 	keeping, stop := context.WithCancel(context.WithoutCancel(ctx))
 	h := &held{Shard: shard, stop: stop, ended: make(chan struct{})}
 	o.held[number] = h
@@ -78,29 +92,28 @@ func (o *owner) claim(ctx context.Context, number int) error {
 			}
 		}
 	}()
-	return nil
 }
 
 // release publishes nothing: the session's plan has counted on no more than was published, and another may have claimed the shard.
-func (o *owner) release(number int) {
-	if h := o.held[number]; h != nil {
-		h.stop()
-		<-h.ended
-		if err := h.Close(); err != nil {
+func (o *owner) release(numbers ...int) {
+	for _, number := range numbers {
+		o.held[number].stop()
+		o.held[number].Abandon()
+	}
+	for _, number := range numbers {
+		<-o.held[number].ended
+		if err := o.held[number].Close(); err != nil {
 			o.log.Warn("cannot close a shard's state", "shard", number, "cause", err)
 		}
 		delete(o.held, number)
 	}
 }
 
-// keepOnly releases the other shards, and removes their state, which their new owners' flushes outdate.
-func (o *owner) keepOnly(mine []int, shards int) {
-	for _, number := range slices.Concat(o.open(), o.kept(shards)) {
-		if !slices.Contains(mine, number) {
-			o.release(number)
-			if err := os.RemoveAll(o.host.StateDir(number)); err != nil {
-				o.log.Warn("cannot remove a shard's state", "cause", err)
-			}
+// removeState is for shards that have gone to others, whose flushes outdate it.
+func (o *owner) removeState(numbers []int) {
+	for _, number := range numbers {
+		if err := os.RemoveAll(o.host.StateDir(number)); err != nil {
+			o.log.Warn("cannot remove a shard's state", "cause", err)
 		}
 	}
 }
@@ -121,8 +134,6 @@ func (o *owner) stop(ctx context.Context) error {
 		})
 	}
 	stopping.Wait()
-	for _, number := range open {
-		o.release(number)
-	}
+	o.release(open...)
 	return errors.Join(failures...)
 }

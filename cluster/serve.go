@@ -19,11 +19,11 @@ func (in *Instance) Ready() error {
 		return err
 	}
 	s := in.latest.Load()
-	switch {
-	case s.me < 0:
+	if s.me < 0 {
 		return errOutdated
-	case !s.consuming.Load():
-		return errJoining
+	}
+	if err := *s.waiting.Load(); err != nil {
+		return err
 	}
 	for _, number := range s.shards {
 		if err := in.owner.host.Shard(number).Ready(); err != nil {

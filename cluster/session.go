@@ -14,8 +14,11 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// markEvery is the most that routing adds to the clock's delay.
-const markEvery = 500 * time.Millisecond
+const (
+	// markEvery is the most that routing adds to the clock's delay.
+	markEvery     = 500 * time.Millisecond
+	claimPauseMax = 30 * time.Second
+)
 
 // session is an instance's part in one plan.
 type session struct {
@@ -24,19 +27,13 @@ type session struct {
 	// me is an index of the plan's members, or -1 to stand by.
 	me     int
 	shards []int
-	// consuming says that all of those shards are open and taking messages.
-	consuming atomic.Bool
+	// waiting says why some of those shards are not taking messages, or is nil.
+	waiting atomic.Pointer[error]
 }
 
-// claimError is a failure to take a shard over.
-type claimError struct{ error }
-
-func (e claimError) Unwrap() error { return e.error }
-
-// run works until the generation or ctx ends, or there is cause to join again.
+// run works until ctx ends, or there is cause to join again.
 func (s *session) run(ctx context.Context) error {
 	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() error { return s.group.Stay(ctx) })
 	if s.me >= 0 {
 		work.Go(func() error { return s.route(ctx) })
 	}
@@ -78,38 +75,47 @@ func inInternalTopic(err error) error {
 	return fmt.Errorf("in the internal topic: %s", err.Error())
 }
 
-// own feeds the shards that stay put at once, and the others when they have all been claimed. It ends if one is lost.
+// own feeds the shards that stay put at once, and the others when they have been claimed. It ends if one is lost.
+// A claim that fails is tried again while the rest go on, since its next owner would most likely fail too.
 func (s *session) own(ctx context.Context, work *errgroup.Group) error {
 	o := s.owner
 	staying := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return !o.isSound(number) })
-	coming := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return slices.Contains(staying, number) })
+	coming := without(s.shards, staying)
 	if err := s.receive(ctx, work, staying); err != nil {
 		return err
 	}
-	o.keepOnly(s.shards, len(s.plan.Owners))
-	if s.me >= 0 {
+	o.release(without(o.open(), staying)...)
+	if o.removeState(without(o.kept(len(s.plan.Owners)), s.shards)); s.me >= 0 {
 		o.host.Share(len(s.shards))
 	}
-	for _, number := range coming {
-		if o.release(number); ctx.Err() != nil {
+	for pause := time.Second; ; pause = min(2*pause, claimPauseMax) {
+		claimed, failure := o.claim(ctx, coming)
+		if isLasting(failure) || ctx.Err() != nil {
+			return failure
+		}
+		if err := s.receive(ctx, work, claimed); err != nil {
+			return err
+		}
+		var retry <-chan time.Time
+		if coming = without(coming, claimed); failure != nil {
+			s.table.Log().Error("cannot take a shard over; nothing is lost, and the others go on", "cause", failure, "retry_in", pause)
+			retry = time.After(pause)
+		} else if s.me >= 0 {
+			s.table.Log().Info("consuming", "table", s.table.Shape.Name, "instances", len(s.plan.Members), "shards", s.shards, "claimed", without(s.shards, staying))
+		}
+		s.waiting.Store(&failure)
+		select {
+		case lost := <-o.lost:
+			return fmt.Errorf("shard %d: %w", lost.shard, lost.cause)
+		case <-ctx.Done():
 			return nil
-		}
-		if err := o.claim(ctx, number); err != nil {
-			return claimError{fmt.Errorf("shard %d: %w", number, err)}
+		case <-retry:
 		}
 	}
-	if err := s.receive(ctx, work, coming); err != nil {
-		return err
-	}
-	if s.consuming.Store(true); s.me >= 0 {
-		s.table.Log().Info("consuming", "table", s.table.Shape.Name, "instances", len(s.plan.Members), "shards", s.shards, "claimed", coming)
-	}
-	select {
-	case lost := <-o.lost:
-		return fmt.Errorf("shard %d: %w", lost.shard, lost.cause)
-	case <-ctx.Done():
-		return nil
-	}
+}
+
+func without(all, some []int) []int {
+	return slices.DeleteFunc(slices.Clone(all), func(number int) bool { return slices.Contains(some, number) })
 }
 
 // receive starts to read some shards' partitions of the internal topic.
@@ -123,7 +129,7 @@ func (s *session) receive(ctx context.Context, work *errgroup.Group, shards []in
 			return err
 		}
 		// The next plan must not find the same loss. Keep tries a failed flush again.
-		if s.plan.Lost && engine.IsLost(shard.Flush(ctx)) {
+		if s.plan.Lost && engine.IsLost(shard.Flush()) {
 			return kafka.ErrRebalancing
 		}
 	}

@@ -179,7 +179,7 @@ func (s *simulation) own(p *process, number, n int) (err error) {
 }
 
 func (s *simulation) flush(p *process, number int) error {
-	err := p.shards[number].Flush(s.Context())
+	err := p.shards[number].Flush()
 	if engine.IsLost(err) {
 		s.release(p, number)
 	}

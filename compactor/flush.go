@@ -28,6 +28,8 @@ type Request struct {
 	Replace *Replace
 	// Copy says that Input holds another table's published rows, which are right as of Clock and stay as they are.
 	Copy *Copy
+	// BeforeShow, if set, is called between the commit and pointing readers.
+	BeforeShow func()
 }
 
 // Copy is what a table takes over from the one that it is copied from.
@@ -114,6 +116,9 @@ func (c *Compactor) flush(ctx context.Context, request Request, live *state.Cut)
 	}
 	if err := c.finish(ctx); err != nil {
 		return f.result, err
+	}
+	if request.BeforeShow != nil {
+		request.BeforeShow()
 	}
 	return f.result, c.Show(ctx)
 }

@@ -126,7 +126,9 @@ func (t *Table) backfill(ctx context.Context, request Backfill, in input, loads 
 		}
 		order.Preview = false
 	}
-	summary.Outcome, err = finish(ctx, loads, order)
+	if summary.Outcome, err = finish(ctx, loads, order); err == nil && len(loads) > 1 {
+		_, err = each(loads, func(l Load) (Outcome, error) { return l.Finish(ctx, Order{Signal: true}) })
+	}
 	return summary, err
 }
 

@@ -55,7 +55,8 @@ func (s *Shard) takeOver(ctx context.Context) error {
 	if err == nil {
 		err = s.recoverState(ctx)
 	}
-	if err != nil {
+	// Shards are claimed one after another, so each leaves pointing readers to its first flush.
+	if err != nil || s.Definition.Table.IsSharded() {
 		return err
 	}
 	return s.unlessNotShown(s.compactor.Show(ctx))

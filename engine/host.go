@@ -20,6 +20,8 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
+const showingMax = 4
+
 // Host is what the shards that one process writes have in common, so that memory is budgeted for the process.
 type Host struct {
 	table      *Table
@@ -28,8 +30,10 @@ type Host struct {
 	budget     *state.Budget
 	lock       io.Closer // nil for one shard, whose state is in the state folder itself
 	started    time.Time
-	// turn is held by the shard that is flushing or rebuilding, either of which uses every core.
-	turn      *semaphore.Weighted
+	// turn is held by the shard that is writing files or rebuilding, either of which uses every core.
+	turn *semaphore.Weighted
+	// showing bounds the shards that are pointing readers, which is mostly waiting for a store or a metastore.
+	showing   *semaphore.Weighted
 	rejectLog rate.Sometimes
 	// isSpare says that having no shard is no fault.
 	isSpare atomic.Bool
@@ -52,7 +56,8 @@ func (t *Table) NewHost(ctx context.Context) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{
-		table: t, dimensions: dimensions, metrics: newMetrics(), started: t.options.Now(), turn: semaphore.NewWeighted(1),
+		table: t, dimensions: dimensions, metrics: newMetrics(), started: t.options.Now(),
+		turn: semaphore.NewWeighted(1), showing: semaphore.NewWeighted(showingMax),
 		rejectLog: rate.Sometimes{First: 3, Interval: time.Minute}, shards: map[int]*Shard{},
 	}
 	if t.Table.IsSharded() {

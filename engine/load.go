@@ -33,7 +33,9 @@ type Order struct {
 	Replace *Replace
 	// Preview counts what the replacement would change. It claims nothing, and so displaces no one.
 	Preview bool
-	Copy    *compactor.Copy
+	// Signal comes once every shard has published, and only marks what is done.
+	Signal bool
+	Copy   *compactor.Copy
 }
 
 // Begun is what a backfill must know of a shard before it reads.
@@ -116,6 +118,7 @@ func (l *load) Close() {
 	}
 	if l.scratch != nil {
 		l.scratch.Close()
+		l.warehouse.HoldsMarkers.Store(false)
 		l.loading.Release(1)
 	}
 }
@@ -130,7 +133,10 @@ func (l *load) Finish(ctx context.Context, order Order) (outcome Outcome, err er
 		l.flushing.Lock()
 		defer l.flushing.Unlock()
 	}
-	if order.Preview {
+	if order.Signal {
+		l.warehouse.HoldsMarkers.Store(false)
+		err = l.compactor.Show(ctx)
+	} else if order.Preview {
 		outcome.Result, err = l.preview(ctx, order)
 	} else if outcome.Result, err = l.publish(ctx, order); errors.Is(err, errHeld) {
 		outcome.Held, err = true, nil
@@ -161,6 +167,7 @@ func (l *load) publish(ctx context.Context, order Order) (compactor.Result, erro
 	if err != nil {
 		return compactor.Result{}, err
 	}
+	l.warehouse.HoldsMarkers.Store(l.Definition.Table.IsSharded())
 	return l.flush(ctx, l.request(order))
 }
 

@@ -112,7 +112,12 @@ func (c copier) read(ctx context.Context, _ Begun, apply consumer.Apply, progres
 		}
 	}
 	if err == nil {
-		err = c.from.Rejects(ctx, func(reject *table.Reject) error { batch.Rejects = append(batch.Rejects, *reject); return added() })
+		err = c.from.Rejects(ctx, func(reject *table.Reject) error {
+			if !c.isToCome(reject) {
+				batch.Rejects = append(batch.Rejects, *reject)
+			}
+			return added()
+		})
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w\nIf the old table is running, it has replaced the file; stop it, and run the command again", err)
@@ -121,6 +126,14 @@ func (c copier) read(ctx context.Context, _ Begun, apply consumer.Apply, progres
 	}
 	batch.Offsets = c.offsets
 	return apply(batch)
+}
+
+// isToCome reports whether the copy will read a reject's record again, as it starts from the least advanced shard.
+func (c copier) isToCome(reject *table.Reject) bool {
+	_, offset, partition, isKafka := reject.Position.Kafka()
+	return isKafka && slices.ContainsFunc(c.offsets, func(o table.Offset) bool {
+		return o.Topic == reject.Topic && o.Partition == partition && o.Next <= offset
+	})
 }
 
 // eachRow brings a shard's rows up to the copy's clock, as its own next flush would.

@@ -100,7 +100,7 @@ func (r *Runner) applier(ctx context.Context, s *Shard, isNew bool) consumer.App
 		first.Do(func() {
 			// A new table's start is stored at once: after a crash, `latest` would mean somewhere else.
 			if s.StartAt(batch.Offsets); isNew {
-				err = s.unlessNotShown(s.Flush(ctx))
+				err = s.unlessNotShown(s.Flush())
 			}
 			if err == nil {
 				r.serving.Store(s)

@@ -42,7 +42,7 @@ func (s *Shard) Stop(ctx context.Context, failure error) error {
 	if IsLost(failure) {
 		return failure
 	}
-	if last := s.Flush(ctx); last != nil && !errors.Is(failure, last) {
+	if last := s.Flush(); last != nil && !errors.Is(failure, last) {
 		return errors.Join(failure, last)
 	}
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastChangesTimeout)
@@ -56,9 +56,9 @@ func IsLost(err error) bool {
 	return errors.Is(err, manifest.ErrSuperseded) || errors.Is(err, state.ErrDamaged)
 }
 
-// Flush publishes what has been read. It runs to its end even if ctx ends, as a stop would only have to do it again.
-func (s *Shard) Flush(ctx context.Context) error {
-	ctx = context.WithoutCancel(ctx)
+// Flush publishes what has been read. Only Abandon cuts it short, as a stop would only have to do it again.
+func (s *Shard) Flush() error {
+	ctx := s.life
 	s.flushing.Lock()
 	_, err := s.flush(ctx, compactor.Request{})
 	s.flushing.Unlock()
@@ -111,8 +111,12 @@ func (s *Shard) keepFlushing(ctx context.Context) error {
 			return nil
 		}
 		began := time.Now()
-		err := s.Flush(ctx)
-		switch last, took = time.Now(), time.Since(began); {
+		err := s.Flush()
+		// The shards of a process take turns, so each rests for all of them.
+		last, took = time.Now(), max(time.Since(began), time.Duration(s.writingTook.Load())*time.Duration(len(s.host.claimed())))
+		switch {
+		case s.life.Err() != nil:
+			return nil
 		case IsLost(err):
 			return err
 		case err != nil:

@@ -32,8 +32,13 @@ type Shard struct {
 	closed   bool
 	flushing sync.Mutex
 	flushErr atomic.Pointer[error]
-	flushed  chan struct{} // wakes the sender of changes
-	loading  *semaphore.Weighted
+	// writingTook is how long the last flush had the host's turn.
+	writingTook atomic.Int64
+	// life ends when what is being flushed is no longer wanted.
+	life    context.Context
+	abandon context.CancelFunc
+	flushed chan struct{} // wakes the sender of changes
+	loading *semaphore.Weighted
 
 	roomLog, pauseLog, reportLog rate.Sometimes
 }
@@ -57,6 +62,7 @@ func (h *Host) open(ctx context.Context, number int) (*Shard, error) {
 		part: p, host: h, log: t.options.Log, flushed: make(chan struct{}, 1), loading: semaphore.NewWeighted(1),
 		roomLog: rate.Sometimes{Interval: time.Hour}, pauseLog: rate.Sometimes{Interval: time.Minute}, reportLog: rate.Sometimes{Interval: time.Hour},
 	}
+	s.life, s.abandon = context.WithCancel(context.WithoutCancel(ctx))
 	if t.Table.IsSharded() {
 		s.log = s.log.With("shard", number)
 	}
@@ -65,6 +71,9 @@ func (h *Host) open(ctx context.Context, number int) (*Shard, error) {
 	})
 	return s, err
 }
+
+// Abandon cuts short any flush, as a crash would. Only Close may follow.
+func (s *Shard) Abandon() { s.abandon() }
 
 // Close publishes nothing. Only look-ups may be under way.
 func (s *Shard) Close() error {
@@ -124,15 +133,23 @@ func (s *Shard) Apply(ctx context.Context, batch *table.Batch) error {
 
 // flush is called with s.flushing held, once anything runs beside it.
 func (s *Shard) flush(ctx context.Context, request compactor.Request) (result compactor.Result, err error) {
-	err = s.host.inTurn(ctx, func() (err error) {
-		if err := s.host.dimensions.Refresh(); err != nil {
-			s.log.Warn("a dimension cannot be read, so its last good version stays in use", "cause", err)
-		}
-		started := time.Now()
-		result, err = s.compactor.Flush(ctx, request)
-		s.host.metrics.flushed(time.Since(started), result, err)
-		return err
-	})
+	h := s.host
+	if err := h.turn.Acquire(ctx, 1); err != nil {
+		return result, err
+	}
+	if err := h.dimensions.Refresh(); err != nil {
+		s.log.Warn("a dimension cannot be read, so its last good version stays in use", "cause", err)
+	}
+	started, isShowing := time.Now(), false
+	endTurn := sync.OnceFunc(func() { s.writingTook.Store(int64(time.Since(started))); h.turn.Release(1) })
+	request.BeforeShow = func() { endTurn(); isShowing = h.showing.Acquire(ctx, 1) == nil }
+	result, err = s.compactor.Flush(ctx, request)
+	if endTurn(); isShowing {
+		h.showing.Release(1)
+	}
+	if s.life.Err() == nil {
+		h.metrics.flushed(time.Since(started), result, err)
+	}
 	select {
 	case s.flushed <- struct{}{}:
 	default:

@@ -115,7 +115,7 @@ func (w *Warehouse) MarkDone(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(done, func(_ string, isDone bool) bool { return !isDone })
+	maps.DeleteFunc(done, func(_ string, isDone bool) bool { return !isDone || w.HoldsMarkers.Load() })
 	var group errgroup.Group
 	group.SetLimit(16)
 	for folder := range done {

@@ -41,6 +41,8 @@ type Warehouse struct {
 	Shard    int
 	// TopicSet stands for the Kafka topics that are read. What was complete for other topics is not complete for these.
 	TopicSet uint32
+	// HoldsMarkers says that other shards may have yet to show their part of a backfill, so no partition is newly marked as done.
+	HoldsMarkers atomic.Bool
 
 	pointing
 	main, archive storage.Store

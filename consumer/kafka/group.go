@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,15 +137,7 @@ func (g *Group) join(ctx context.Context, metadata []byte) (*kmsg.JoinGroupRespo
 
 // lead sends heartbeats meanwhile, as the work may take longer than a session.
 func (g *Group) lead(ctx context.Context, members []kmsg.JoinGroupResponseMember, lead Lead) ([]byte, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	var beating sync.WaitGroup
-	defer beating.Wait()
-	defer cancel()
-	beating.Go(func() {
-		for sleep(ctx, heartbeatEvery) == nil {
-			_ = g.heartbeat(ctx) // the sync that follows gets the same answer
-		}
-	})
+	defer g.Stay(ctx, func(error) {})() // the sync that follows gets the same answer
 	metadata := make([][]byte, len(members))
 	for i, m := range members {
 		metadata[i] = m.ProtocolMetadata
@@ -164,13 +155,19 @@ func (g *Group) heartbeat(ctx context.Context) error {
 	return err
 }
 
-// Stay keeps the membership alive, through any outage, until the generation or ctx ends.
-func (g *Group) Stay(ctx context.Context) error {
-	for {
-		if err := cmp.Or(sleep(ctx, heartbeatEvery), g.heartbeat(ctx)); errors.Is(err, ErrRebalancing) || IsFatal(err) || ctx.Err() != nil {
-			return cmp.Or(ctx.Err(), err)
+// Stay keeps the membership alive, through any outage, until the function that it gives is called.
+// ended is told when the generation is over, after which the others wait for this member to join again.
+func (g *Group) Stay(ctx context.Context, ended func(error)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for sleep(ctx, heartbeatEvery) == nil {
+			if err := g.heartbeat(ctx); errors.Is(err, ErrRebalancing) || IsFatal(err) {
+				ended(err)
+			}
 		}
-	}
+	})
+	return func() { cancel(); beating.Wait() }
 }
 
 // Leave spares the others the wait for the session to time out.
