@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 
 	"github.com/accrue-stream/accrue/table/value"
@@ -17,35 +18,43 @@ func (r *Row) Fold(encoded []byte) error { return r.fold(encoded, allMilestones,
 const allMilestones = ^uint64(0)
 
 // fold may pass over the milestones whose bits are not in wanted.
-func (r *Row) fold(encoded []byte, wanted uint64, withValues bool) error {
-	d := decoder{data: encoded}
-	var rank, timeOnly Rank
-	for d.at < len(d.data) {
-		tag := d.uvarint()
-		at, id := d.time(tag), tag>>tagBits
-		switch {
+func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
+	var rank Rank
+	at := 0
+	for at < len(data) {
+		var tag uint64
+		var time int64
+		tag, at = data.uvarint(at)
+		time, at = data.time(at, tag)
+		id, milestone := tag>>tagBits, -1
+		if id < uint64(len(r.byID)) {
+			milestone = r.byID[id]
+		}
+		switch bit := uint64(1) << (milestone & 63); {
 		case id == 0:
-			if version := d.uvarint(); version != rowVersion && !d.damaged {
+			var version uint64
+			if version, at = data.uvarint(at); version != rowVersion && at != damaged {
 				return fmt.Errorf("a stored row has format version %d, and this build reads version %d; upgrade accrue", version, rowVersion)
 			}
-			r.published, r.writtenAt = true, at
-			r.foldLookups(&d)
-		case id >= uint64(len(r.byID)) || r.byID[id] < 0 || tag&tagDetailed != 0 && !r.facts[r.byID[id]].detailed:
+			r.published, r.writtenAt = true, time
+			at = r.foldLookups(data, at)
+		case milestone < 0 || tag&tagDetailed != 0 && r.detailed&bit == 0:
 			return errDamagedRow
-		case tag&tagDetailed == 0 && wanted>>r.byID[id]&1 == 0:
-		case tag&tagDetailed == 0:
-			timeOnly.Time = at
-			r.mergeFact(r.byID[id], &timeOnly)
-		default:
-			d.rank(&rank, at)
-			best, end := r.mergeFact(r.byID[id], &rank), d.end()
-			if withValues {
-				r.foldCells(&d, end, r.byID[id], &rank, best)
+		case tag&tagDetailed != 0:
+			rank.Time = time
+			start, end := data.sized(data.change(at, &rank))
+			best := r.mergeFact(milestone, &rank)
+			if at = end; withValues && r.foldCells(data, start, end, milestone, &rank, best) != end {
+				return errDamagedRow
 			}
-			d.at = max(d.at, end)
+		case wanted&bit == 0:
+		case (r.known|r.detailed)&bit == 0: // the usual entry: a time, with nothing to compare it with
+			r.known, r.times[milestone], r.changed = r.known|bit, time, true
+		default:
+			r.mergeFact(milestone, &Rank{Time: time})
 		}
 	}
-	if d.damaged {
+	if at == damaged {
 		return errDamagedRow
 	}
 	return nil
@@ -53,25 +62,26 @@ func (r *Row) fold(encoded []byte, wanted uint64, withValues bool) error {
 
 // foldCells keeps each value from the better of two events that have one.
 // An entry has fewer cells than its milestone if columns were added after it was written.
-func (r *Row) foldCells(d *decoder, end, milestone int, entryRank *Rank, entryIsBest bool) {
+func (r *Row) foldCells(data encoding, at, end, milestone int, entryRank *Rank, entryIsBest bool) (next int) {
 	f := &r.facts[milestone]
-	for i := 0; i < len(f.cells) && d.at < end; i++ {
-		c, head := &f.cells[i], d.uvarint()
-		if head == cellUnknown {
+	for i := 0; i < len(f.cells) && at < end; i++ {
+		var head uint64
+		if head, at = data.uvarint(at); head == cellUnknown {
 			continue
 		}
-		rank, best := entryRank, entryIsBest
+		c, rank, best := &f.cells[i], entryRank, entryIsBest
 		if head&cellOwnRank != 0 {
 			rank = &r.cellRank
-			d.rank(rank, d.time(head))
+			rank.Time, at = data.time(at, head)
+			at = data.change(at, rank)
 			best = *rank == f.rank
 		}
 		if !c.Known {
-			d.value(&c.Value, head, &c.typ)
+			at = data.value(at, &c.Value, head, &c.typ)
 			r.changed = true
 		} else {
 			var v value.Value
-			if d.value(&v, head, &c.typ); !r.beats(milestone, c, rank, &v) {
+			if at = data.value(at, &v, head, &c.typ); !r.beats(milestone, c, rank, &v) {
 				continue
 			}
 			r.changed = r.changed || !v.Equal(&c.Value)
@@ -81,98 +91,101 @@ func (r *Row) foldCells(d *decoder, end, milestone int, entryRank *Rank, entryIs
 			c.rank = *rank
 		}
 	}
-	d.expect(end)
+	return at
 }
 
-func (r *Row) foldLookups(d *decoder) {
-	end := d.end()
-	for i := 0; i < len(r.lookups) && d.at < end; i++ {
+func (r *Row) foldLookups(data encoding, at int) (next int) {
+	at, end := data.sized(at)
+	for i := 0; i < len(r.lookups) && at < end; i++ {
 		column := r.lookups[i]
-		d.value(&r.found[column], d.uvarint(), &r.table.Columns[column].Type)
+		head, start := data.uvarint(at)
+		at = data.value(start, &r.found[column], head, &r.table.Columns[column].Type)
 	}
-	d.expect(end)
+	if at != end {
+		return damaged
+	}
+	return at
 }
 
-// decoder gives zeros from the first fault on, so that its callers check once.
-type decoder struct {
-	data    []byte
-	at      int
-	damaged bool
-}
+// encoding is the bytes of a row. Each method reads at an offset and gives the next, which so stays in a register.
+// From the first fault on they give zeros and the offset damaged, so that their callers check once.
+type encoding []byte
 
-func (d *decoder) fail() { d.damaged, d.at = true, len(d.data) }
+const damaged = math.MaxInt
 
-func (d *decoder) uvarint() (n uint64) {
-	for shift, i := uint(0), d.at; i < len(d.data) && shift < 64; shift, i = shift+7, i+1 {
-		c := d.data[i]
+func (e encoding) uvarint(at int) (n uint64, next int) {
+	for shift := uint(0); uint(at) < uint(len(e)) && shift < 64; shift, at = shift+7, at+1 {
+		c := e[at]
 		if n |= uint64(c&0x7f) << shift; c < 0x80 {
-			d.at = i + 1
-			return n
+			return n, at + 1
 		}
 	}
-	d.fail()
-	return 0
+	return 0, damaged
 }
 
-func (d *decoder) varint() int64 {
-	n := d.uvarint()
-	return int64(n>>1) ^ -int64(n&1)
+func (e encoding) varint(at int) (_ int64, next int) {
+	n, next := e.uvarint(at)
+	return int64(n>>1) ^ -int64(n&1), next
 }
 
-// end reads a size, and gives where that many bytes end.
-func (d *decoder) end() int {
-	size := d.uvarint()
-	if size > uint64(len(d.data)-d.at) {
-		d.fail()
-		return d.at
+// sized reads a size, and gives where that many bytes start and end.
+func (e encoding) sized(at int) (start, end int) {
+	size, start := e.uvarint(at)
+	if start == damaged || size > uint64(len(e)-start) {
+		return damaged, damaged
 	}
-	return d.at + int(size)
-}
-
-func (d *decoder) expect(end int) {
-	if d.at != end {
-		d.fail()
-	}
+	return start, start + int(size)
 }
 
 // timeMax is past the year 9999, and far from overflowing.
 const timeMax = 1 << 58
 
-func (d *decoder) time(tag uint64) int64 {
-	switch rest := d.data[d.at:]; {
-	case tag&tagWide == 0 && len(rest) >= 4:
-		d.at += 4
-		return int64(binary.LittleEndian.Uint32(rest)) * value.Second
-	case len(rest) >= 8 && binary.LittleEndian.Uint64(rest) < timeMax:
-		d.at += 8
-		return int64(binary.LittleEndian.Uint64(rest))
+func (e encoding) time(at int, tag uint64) (_ int64, next int) {
+	if tag&tagWide == 0 && at <= len(e)-4 {
+		return int64(binary.LittleEndian.Uint32(e[at:])) * value.Second, at + 4
 	}
-	d.fail()
-	return value.NoTime
+	if at <= len(e)-8 && binary.LittleEndian.Uint64(e[at:]) < timeMax {
+		return int64(binary.LittleEndian.Uint64(e[at:])), at + 8
+	}
+	return value.NoTime, damaged
 }
 
-func (d *decoder) rank(rank *Rank, at int64) {
-	rank.Time, rank.Version = at, Version{}
-	if d.uvarint() != 0 {
-		rank.Version = Version{Hi: d.varint(), Lo: d.varint(), Valid: true}
+// change reads all of a rank but its time.
+func (e encoding) change(at int, rank *Rank) (next int) {
+	v := &rank.Version
+	hasVersion, at := e.uvarint(at)
+	if v.Hi, v.Lo, v.Valid = 0, 0, hasVersion != 0; v.Valid {
+		v.Hi, at = e.varint(at)
+		v.Lo, at = e.varint(at)
 	}
+	stream, at := e.uvarint(at)
+	offset, at := e.uvarint(at)
+	part, at := e.uvarint(at)
 	p := &rank.Position
-	p.Stream, p.Offset, p.Part = bits.RotateLeft64(d.uvarint(), -2), d.uvarint(), bits.RotateLeft64(d.uvarint(), -32)
+	p.Stream, p.Offset, p.Part = bits.RotateLeft64(stream, -2), offset, bits.RotateLeft64(part, -32)
+	return at
 }
 
-func (d *decoder) value(v *value.Value, head uint64, t *value.Type) {
+func (e encoding) value(at int, v *value.Value, head uint64, t *value.Type) (next int) {
+	var hi, lo int64
 	switch {
 	case head&cellValue == 0:
 		v.SetNull()
+		return at
 	case t.Kind == value.String:
-		end := d.end()
-		v.SetText(d.data[d.at:end])
-		d.at = end
+		start, end := e.sized(at)
+		if v.SetText(nil); end != damaged {
+			v.Text = e[start:end]
+		}
+		return end
 	case t.Precision > narrowDigitsMax:
-		v.Set(d.varint(), d.varint(), true)
+		hi, at = e.varint(at)
+		lo, at = e.varint(at)
 	default:
-		if v.Set(0, d.varint(), true); t.Kind == value.Decimal {
-			v.Hi = v.Lo >> 63
+		if lo, at = e.varint(at); t.Kind == value.Decimal {
+			hi = lo >> 63
 		}
 	}
+	v.Set(hi, lo, true)
+	return at
 }

@@ -68,6 +68,11 @@ func (v *view) need(column int) {
 }
 
 func (v *view) derive(key []byte, clock int64, look lookups) {
+	v.deriveColumns(key, clock, &look)
+	v.derivePartition(key)
+}
+
+func (v *view) deriveColumns(key []byte, clock int64, look *lookups) {
 	r, t := v.row, v.row.table
 	v.text, v.next, v.overdueSince, v.unresolved = v.text[:0], Never, value.NoTime, false
 	v.earliest, v.newest, v.finishesAt = r.span()
@@ -92,7 +97,7 @@ func (v *view) derive(key []byte, clock int64, look lookups) {
 		case WrittenAtColumn:
 			v.setTime(out, c.Type.Kind, r.writtenAt)
 		case LookupColumn:
-			v.lookUp(out, i, &look)
+			v.lookUp(out, i, look)
 		case FirstOfColumn:
 			out.SetNull()
 			if first := v.firstOf(c.Of); first >= 0 {
@@ -100,7 +105,6 @@ func (v *view) derive(key []byte, clock int64, look lookups) {
 			}
 		}
 	}
-	v.derivePartition(key)
 }
 
 // reached reports whether the clock has come to an instant, and otherwise notes that it is to come.

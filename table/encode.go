@@ -60,7 +60,7 @@ func (r *Row) Append(dst []byte) []byte {
 	for known := r.known; known != 0; known &= known - 1 {
 		i := bits.TrailingZeros64(known)
 		f, m := &r.facts[i], &t.Milestones[i]
-		if !f.detailed {
+		if !m.detailed() {
 			dst = appendTagged(dst, uint64(m.ID)<<tagBits, r.times[i])
 			continue
 		}

@@ -16,8 +16,9 @@ type Row struct {
 	known uint64  // a bit for each milestone that an event has spoken of
 	times []int64 // by milestone index; value.NoTime unless reached
 	facts []fact
-	byID  []int  // milestone index by ID, or -1
-	final uint64 // a bit for each final milestone
+	byID  []int // milestone index by ID, or -1
+	// final and detailed have a bit for each such milestone.
+	final, detailed uint64
 	// cellsOf gives, by column index, a value column's cells in order of preference.
 	cellsOf  [][]cellOf
 	cellRank Rank // scratch
@@ -33,9 +34,8 @@ type Row struct {
 
 // fact is the best event of a milestone whose rank is more than its time, and the best value of each of its columns.
 type fact struct {
-	detailed bool
-	rank     Rank
-	cells    []rankedCell
+	rank  Rank
+	cells []rankedCell
 }
 
 type rankedCell struct {
@@ -59,12 +59,15 @@ func (t *Table) NewRow() *Row {
 	}
 	for i := range t.Milestones {
 		m := &t.Milestones[i]
-		r.facts[i] = fact{detailed: m.detailed(), cells: make([]rankedCell, len(m.Columns))}
+		r.facts[i] = fact{cells: make([]rankedCell, len(m.Columns))}
 		for len(r.byID) <= m.ID {
 			r.byID = append(r.byID, -1)
 		}
 		if r.byID[m.ID] = i; m.Final {
 			r.final |= 1 << i
+		}
+		if m.detailed() {
+			r.detailed |= 1 << i
 		}
 	}
 	for i := range t.Columns {
@@ -92,7 +95,7 @@ func (r *Row) Reset() {
 
 // mergeFact keeps the better of two events for a milestone, and reports whether this one is now the best.
 func (r *Row) mergeFact(milestone int, rank *Rank) bool {
-	f := &r.facts[milestone]
+	f, detailed := &r.facts[milestone], r.detailed&(1<<milestone) != 0
 	if r.known&(1<<milestone) == 0 {
 		r.known |= 1 << milestone
 		r.changed = true
@@ -100,7 +103,7 @@ func (r *Row) mergeFact(milestone int, rank *Rank) bool {
 			f.cells[i].Known = false
 		}
 	} else {
-		if !f.detailed {
+		if !detailed {
 			f.rank.Time = r.times[milestone]
 		}
 		if order := r.table.compare(r.table.Milestones[milestone].Pick, rank, &f.rank); order <= 0 {
@@ -113,10 +116,17 @@ func (r *Row) mergeFact(milestone int, rank *Rank) bool {
 			}
 		}
 	}
-	if r.times[milestone] = rank.Time; f.detailed {
-		f.rank = *rank
+	if r.times[milestone] = rank.Time; detailed {
+		f.rank.setTo(rank)
 	}
 	return true
+}
+
+// setTo copies field by field. Assigning a whole Rank that was just decoded stalls the processor.
+func (r *Rank) setTo(from *Rank) {
+	r.Time = from.Time
+	r.Version.Hi, r.Version.Lo, r.Version.Valid = from.Version.Hi, from.Version.Lo, from.Version.Valid
+	r.Position.Stream, r.Position.Offset, r.Position.Part = from.Position.Stream, from.Position.Offset, from.Position.Part
 }
 
 // beats reports whether a value from an event of this rank is to replace a known one.

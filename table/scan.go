@@ -25,7 +25,7 @@ func (s *Scanner) Read(key, state []byte) (*Published, error) {
 	if err := v.row.Fold(state); err != nil {
 		return nil, err
 	}
-	v.derive(key, s.clock, lookups{})
+	v.deriveColumns(key, s.clock, &lookups{})
 	s.out.Row, s.out.Values, s.out.Finished, s.out.OverdueSince = v.row, v.values, s.clock >= v.finishesAt, v.overdueSince
 	return &s.out, nil
 }

@@ -71,7 +71,7 @@ func (t *Tally) Count(table *Table, row *Published) {
 	}
 	for i := range t.Sums {
 		v := &row.Values[t.Sums[i].Column]
-		t.Sums[i].add([3]uint64{uint64(v.Lo), uint64(v.Hi), uint64(v.Hi >> 63)})
+		t.Sums[i].add(uint64(v.Lo), uint64(v.Hi), uint64(v.Hi>>63))
 	}
 }
 
@@ -96,15 +96,14 @@ func (t *Tally) Add(other *Tally) {
 		if i == len(t.Sums) {
 			t.Sums = append(t.Sums, Sum{Column: sum.Column})
 		}
-		t.Sums[i].add(sum.Words)
+		t.Sums[i].add(sum.Words[0], sum.Words[1], sum.Words[2])
 	}
 }
 
-func (s *Sum) add(words [3]uint64) {
-	var carry uint64
-	for i := range words {
-		s.Words[i], carry = bits.Add64(s.Words[i], words[i], carry)
-	}
+func (s *Sum) add(low, middle, high uint64) {
+	low, carry := bits.Add64(s.Words[0], low, 0)
+	middle, carry = bits.Add64(s.Words[1], middle, carry)
+	s.Words[0], s.Words[1], s.Words[2] = low, middle, s.Words[2]+high+carry
 }
 
 // Text gives the sum as a decimal number.
