@@ -90,3 +90,9 @@ func (b *buffer) read(at uint32) (textKey, event []byte) {
 	event, _ = cutSized(rest)
 	return textKey, event
 }
+
+// keyFrom gives an entry's text key without its first bytes.
+func (b *buffer) keyFrom(at uint32, skipped int) []byte {
+	key, _ := cutSized(b.log[at:])
+	return key[min(skipped, len(key)):]
+}

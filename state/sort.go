@@ -37,6 +37,8 @@ func (s *sorter) each(b *buffer, add func(key, events []byte) error) error {
 	s.sort(b)
 	var number [8]byte
 	order, events := s.order, s.events
+	settled := 0 // ties before here are sorted by their whole keys
+keys:
 	for i := 0; i < len(order); {
 		first, word := i, order[i].word
 		var key []byte
@@ -46,6 +48,10 @@ func (s *sorter) each(b *buffer, add func(key, events []byte) error) error {
 			}
 			textKey, event := b.read(order[i].at)
 			if b.textKeys && i > first && !bytes.Equal(textKey, key) {
+				if first >= settled {
+					i, settled = first, first+sortTies(b, order[first:])
+					continue keys
+				}
 				break
 			}
 			key, events = textKey, append(events, event...)
@@ -96,30 +102,57 @@ func (s *sorter) sort(b *buffer) {
 // radixMin is the length below which comparing is quicker than counting.
 const radixMin = 512
 
-// sortText sorts keys that agree in their first bytes by the next eight, and then each run of ties in the same way.
+// sortText sorts keys that agree in their first bytes by the next eight in which they differ, and then each long
+// run of ties in the same way. Short runs are mostly one key, and are left for each to sort if they are not.
 func sortText(b *buffer, order, spare []sorted, agreed int) {
-	rest := func(e sorted) []byte { key, _ := cutSized(b.log[e.at:]); return key[min(agreed, len(key)):] }
+	agreed += sharedBytes(b, order, agreed)
 	longest := 0
 	for i := range order {
-		key := rest(order[i])
+		key := b.keyFrom(order[i].at, agreed)
 		order[i].word, longest = runs.Prefix(key), max(longest, len(key))
 	}
 	sortWords(order, spare)
-	for start, end := 0, 0; start < len(order); start = end {
-		for end < len(order) && order[end].word == order[start].word {
-			end++
+	for start := 0; start < len(order) && longest > 8; {
+		ties := firstTies(order[start:])
+		if len(ties) >= radixMin {
+			sortText(b, ties, spare[start:start+len(ties)], agreed+8)
 		}
-		switch ties := order[start:end]; {
-		case len(ties) >= radixMin && longest > 8:
-			sortText(b, ties, spare[start:end], agreed+8)
-		case len(ties) > 1:
-			slices.SortFunc(ties, func(x, y sorted) int {
-				left, _ := cutSized(b.log[x.at:])
-				right, _ := cutSized(b.log[y.at:])
-				return bytes.Compare(left, right)
-			})
+		start += len(ties)
+	}
+}
+
+// sharedBytes counts the bytes after the first ones that all the keys have in common.
+func sharedBytes(b *buffer, order []sorted, agreed int) int {
+	var shared []byte
+	for i, e := range order {
+		key := b.keyFrom(e.at, agreed)
+		if i == 0 {
+			shared = key
+		}
+		for !bytes.HasPrefix(key, shared) {
+			shared = shared[:len(shared)-1]
+		}
+		if len(shared) == 0 {
+			break
 		}
 	}
+	return len(shared)
+}
+
+// firstTies gives the entries at the start that have one word.
+func firstTies(order []sorted) []sorted {
+	end := 1
+	for end < len(order) && order[end].word == order[0].word {
+		end++
+	}
+	return order[:end]
+}
+
+// sortTies sorts the first ties by their whole keys, and counts them.
+func sortTies(b *buffer, order []sorted) int {
+	ties := firstTies(order)
+	slices.SortFunc(ties, func(x, y sorted) int { return bytes.Compare(b.keyFrom(x.at, 0), b.keyFrom(y.at, 0)) })
+	return len(ties)
 }
 
 // sortWords is a radix sort that skips the bits in which no keys differ.
