@@ -44,8 +44,13 @@ type placing struct {
 	firstDay, lastDay int64
 
 	periods []period // the last one seen of each partition, as neighbouring rows mostly share it
+	// texts has the folder names of each text partition's values, as there are few and they are costly to make.
+	texts   []map[string]string
 	scratch []byte
 }
+
+// textsMax bounds the values that are remembered for one partition.
+const textsMax = 1024
 
 type period struct {
 	first, last int64
@@ -53,7 +58,7 @@ type period struct {
 }
 
 func newPlacing(t *Table) placing {
-	p := placing{periods: make([]period, len(t.Partitions))}
+	p := placing{periods: make([]period, len(t.Partitions)), texts: make([]map[string]string, len(t.Partitions))}
 	for i := range p.periods {
 		p.periods[i].first = Never
 	}
@@ -77,7 +82,7 @@ func (v *view) derivePartition(key []byte) {
 			v.folder = strconv.AppendInt(v.folder, int64(t.ShardOf(key)), 10)
 		case column < 0:
 		case p.Grain == "":
-			v.folder = appendEscaped(v.folder, v.textValue(p, column))
+			v.folder = v.appendTextValue(v.folder, i, column)
 		default:
 			period := v.period(i, column)
 			v.folder = append(v.folder, period.escaped...)
@@ -125,10 +130,27 @@ func (g Grain) Period(day int64) (first, last int64) {
 	return day, day
 }
 
-// textValue gives a text partition's value, or nothing if it is not allowed.
-func (v *view) textValue(p *Partition, column int) []byte {
-	t := v.row.table
+// appendTextValue appends a text partition's escaped value.
+func (v *view) appendTextValue(dst []byte, partition, column int) []byte {
+	t, start := v.row.table, len(dst)
 	v.scratch = value.Append(v.scratch[:0], t.Columns[column].Type, &v.values[column], t.Zone)
+	text, known := v.scratch, v.texts[partition]
+	if escaped, ok := known[string(text)]; ok {
+		return append(dst, escaped...)
+	}
+	dst = appendEscaped(dst, v.tidied(&t.Partitions[partition]))
+	if known == nil {
+		known = map[string]string{}
+		v.texts[partition] = known
+	}
+	if len(known) < textsMax && len(text) <= folderBytesMax {
+		known[string(text)] = string(dst[start:])
+	}
+	return dst
+}
+
+// tidied gives the partition's value for the text in scratch, which it leaves there, or nothing if it is not allowed.
+func (v *view) tidied(p *Partition) []byte {
 	text := v.scratch
 	if p.Normalize != "" {
 		start := len(v.scratch)
@@ -136,8 +158,9 @@ func (v *view) textValue(p *Partition, column int) []byte {
 		text = v.scratch[start:]
 	}
 	if alias, ok := p.Aliases[string(text)]; ok {
-		v.scratch = append(v.scratch[:0], alias...)
-		text = v.scratch
+		start := len(v.scratch)
+		v.scratch = append(v.scratch, alias...)
+		text = v.scratch[start:]
 	}
 	if p.Allow != nil && !slices.ContainsFunc(p.Allow, func(allowed string) bool { return allowed == string(text) }) {
 		return nil
