@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -15,7 +16,7 @@ import (
 type Cursor struct {
 	reader       *Reader
 	spans        []span // not yet read
-	buffers      pageBuffers
+	buffers      *pageBuffers
 	rows         int64  // left in the open pages
 	keys, states []byte // left in the open pages
 	key, state   []byte
@@ -24,10 +25,13 @@ type Cursor struct {
 
 type pageBuffers struct{ keys, states pageBuffer }
 
+var spareBuffers = sync.Pool{New: func() any { return new(pageBuffers) }}
+
 // Next moves to the next row. It reports false at the end, or after an error.
 func (c *Cursor) Next() bool {
 	for c.rows <= 0 {
 		if c.err != nil || len(c.spans) == 0 {
+			c.release()
 			return false
 		}
 		c.err = c.open(&c.spans[0])
@@ -55,7 +59,18 @@ func (c *Cursor) State() []byte { return c.state }
 // Err is the error, if any, that ended the pass.
 func (c *Cursor) Err() error { return c.err }
 
+// release ends the use of Key and State.
+func (c *Cursor) release() {
+	if c.buffers != nil {
+		spareBuffers.Put(c.buffers)
+		c.buffers, c.key, c.state = nil, nil, nil
+	}
+}
+
 func (c *Cursor) open(s *span) (err error) {
+	if c.buffers == nil {
+		c.buffers = spareBuffers.Get().(*pageBuffers)
+	}
 	if c.keys, err = c.buffers.keys.read(c.reader.file, s.keys); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -103,8 +102,6 @@ func (r *Reader) appendIntegerKey(dst, plain []byte) []byte {
 // Rows starts a pass over the file, in key order.
 func (r *Reader) Rows() *Cursor { return &Cursor{reader: r, spans: r.spans} }
 
-var findBuffers = sync.Pool{New: func() any { return new(pageBuffers) }}
-
 // Find gives the state of the row with a key, reading at most one page of keys and one of states.
 // The state is the caller's to keep.
 func (r *Reader) Find(storedKey []byte) (state []byte, found bool, err error) {
@@ -112,14 +109,12 @@ func (r *Reader) Find(storedKey []byte) (state []byte, found bool, err error) {
 	if i == len(r.spans) || bytes.Compare(storedKey, r.spans[i].least) < 0 {
 		return nil, false, nil
 	}
-	buffers := findBuffers.Get().(*pageBuffers)
-	c := Cursor{reader: r, spans: r.spans[i : i+1], buffers: *buffers}
+	c := Cursor{reader: r, spans: r.spans[i : i+1]}
 	for !found && c.Next() {
 		if found = bytes.Equal(c.key, storedKey); found {
 			state = bytes.Clone(c.state)
 		}
 	}
-	*buffers = c.buffers
-	findBuffers.Put(buffers)
+	c.release()
 	return state, found, c.err
 }
