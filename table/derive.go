@@ -67,8 +67,8 @@ func (v *view) need(column int) {
 	v.order = append(v.order, column)
 }
 
-func (v *view) derive(key []byte, clock int64, look lookups) {
-	v.deriveColumns(key, clock, &look)
+func (v *view) derive(key []byte, clock int64, look *lookups) {
+	v.deriveColumns(key, clock, look)
 	v.derivePartition(key)
 }
 
@@ -76,12 +76,12 @@ func (v *view) deriveColumns(key []byte, clock int64, look *lookups) {
 	r, t := v.row, v.row.table
 	v.text, v.next, v.overdueSince, v.unresolved = v.text[:0], Never, value.NoTime, false
 	v.earliest, v.newest, v.finishesAt = r.span()
-	look.retry = !v.reached(v.finishesAt, clock) || look.retry
+	retry := !v.reached(v.finishesAt, clock) || look.retry
 	for _, i := range v.order {
 		c, out := &t.Columns[i], &v.values[i]
 		switch c.Kind {
 		case KeyColumn:
-			out.SetTo(new(t.KeyValue(key)))
+			t.setKey(out, key)
 		case ValueColumn:
 			out.SetTo(r.value(i))
 		case MilestoneColumn:
@@ -97,7 +97,7 @@ func (v *view) deriveColumns(key []byte, clock int64, look *lookups) {
 		case WrittenAtColumn:
 			v.setTime(out, c.Type.Kind, r.writtenAt)
 		case LookupColumn:
-			v.lookUp(out, i, look)
+			v.lookUp(out, i, look, retry)
 		case FirstOfColumn:
 			out.SetNull()
 			if first := v.firstOf(c.Of); first >= 0 {
@@ -194,13 +194,13 @@ func (v *view) setStatus(out *value.Value) {
 	out.SetNull()
 }
 
-func (v *view) lookUp(out *value.Value, column int, look *lookups) {
+func (v *view) lookUp(out *value.Value, column int, look *lookups, retry bool) {
 	t := v.row.table
 	by := t.Columns[column].By
 	key, frozen := &v.values[by], &v.row.found[column]
 	sameKey := max(column, by) < len(look.before) && key.Equal(&look.before[by])
 	switch {
-	case look.dimensions == nil || sameKey && (frozen.Valid || !look.retry):
+	case look.dimensions == nil || sameKey && (frozen.Valid || !retry):
 		out.SetTo(frozen)
 	case !key.Valid:
 		out.SetNull()

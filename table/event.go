@@ -94,9 +94,15 @@ func (t *Table) AppendKey(dst []byte, key *value.Value) []byte {
 }
 
 // KeyValue undoes AppendKey.
-func (t *Table) KeyValue(stored []byte) value.Value {
+func (t *Table) KeyValue(stored []byte) (key value.Value) {
+	t.setKey(&key, stored)
+	return key
+}
+
+func (t *Table) setKey(key *value.Value, stored []byte) {
 	if t.Columns[t.Key].Type.Kind == value.String {
-		return value.Value{Text: stored, Valid: true}
+		key.SetText(stored)
+	} else {
+		key.Set(0, int64(binary.BigEndian.Uint64(stored)^1<<63), true)
 	}
-	return value.Value{Lo: int64(binary.BigEndian.Uint64(stored) ^ 1<<63), Valid: true}
 }

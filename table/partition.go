@@ -205,12 +205,11 @@ func PartitionValues(folder string) []string {
 	return values
 }
 
-func (v *view) place(clock int64) Place {
-	p := Place{Area: v.area(clock), Folder: v.folder}
+func (v *view) setPlace(p *Place, clock int64) {
+	p.Area, p.Folder, p.FirstDay, p.LastDay = v.area(clock), v.folder, 0, 0
 	if !v.pending {
 		p.FirstDay, p.LastDay = v.firstDay, v.lastDay
 	}
-	return p
 }
 
 // area applies retention, and notes when it next would move the row.

@@ -89,7 +89,7 @@ func (t *Table) placedBy() (milestones uint64) {
 }
 
 // Locate says where a new row would be published, for less than Publish costs.
-func (p *Publisher) Locate(key, changes []byte) (Place, error) {
+func (p *Publisher) Locate(key, changes []byte) (place Place, err error) {
 	// The partition's own milestones are enough, if the row has them.
 	for wanted := p.placedBy; ; wanted = allMilestones {
 		p.row.Reset()
@@ -97,8 +97,9 @@ func (p *Publisher) Locate(key, changes []byte) (Place, error) {
 			return Place{}, err
 		}
 		if wanted == allMilestones || p.row.reached()&wanted == wanted {
-			p.locator.derive(key, p.moment.Clock, lookups{dimensions: p.moment.Dimensions})
-			return p.locator.place(p.moment.Clock), nil
+			p.locator.derive(key, p.moment.Clock, &lookups{dimensions: p.moment.Dimensions})
+			p.locator.setPlace(&place, p.moment.Clock)
+			return place, nil
 		}
 	}
 }
@@ -109,7 +110,7 @@ func (p *Publisher) Publish(key, state, changes []byte) (*Published, error) {
 	if err := p.load(key, state); err != nil {
 		return nil, err
 	}
-	look := lookups{dimensions: m.Dimensions}
+	look := &lookups{dimensions: m.Dimensions}
 	if len(state) > 0 {
 		stale := m.Previous != nil || p.before.next <= m.Clock
 		if len(changes) == 0 && !stale && (!m.NewDimensions || !p.before.unresolved) {
@@ -131,7 +132,7 @@ func (p *Publisher) Replace(key, state, changes []byte) (*Published, error) {
 	writtenAt, reached := p.row.writtenAt, p.row.reached()
 	p.row.Reset()
 	p.row.writtenAt = writtenAt
-	out, err := p.merge(key, state, changes, lookups{dimensions: p.moment.Dimensions})
+	out, err := p.merge(key, state, changes, &lookups{dimensions: p.moment.Dimensions})
 	if err == nil {
 		out.Shortened = reached&^p.row.reached() != 0
 	}
@@ -153,11 +154,11 @@ func (p *Publisher) load(key, state []byte) error {
 	if err := p.row.Fold(state); err != nil {
 		return err
 	}
-	p.before.derive(key, p.moment.Since, lookups{})
+	p.before.derive(key, p.moment.Since, &lookups{})
 	return nil
 }
 
-func (p *Publisher) merge(key, state, changes []byte, look lookups) (*Published, error) {
+func (p *Publisher) merge(key, state, changes []byte, look *lookups) (*Published, error) {
 	row, clock := p.row, p.moment.Clock
 	row.changed = false
 	if err := row.Fold(changes); err != nil {
@@ -179,7 +180,7 @@ func (p *Publisher) merge(key, state, changes []byte, look lookups) (*Published,
 	}
 	if shows && row.writtenAt != clock {
 		row.writtenAt = clock
-		p.after.derive(key, clock, lookups{})
+		p.after.derive(key, clock, &lookups{})
 	}
 	p.state = row.Append(p.state[:0])
 	out := p.result(p.after, p.state, shows, shows || !bytes.Equal(p.state, state))
@@ -207,7 +208,8 @@ func (p *Publisher) differs() bool {
 
 func (p *Publisher) result(v *view, state []byte, shows, changed bool) *Published {
 	out := &p.out
-	out.Place, out.Row, out.Values, out.State = v.place(p.moment.Clock), p.row, v.values, state
+	v.setPlace(&out.Place, p.moment.Clock)
+	out.Row, out.Values, out.State = p.row, v.values, state
 	out.Shows, out.Changed, out.Finished, out.WasFinished = shows, changed, p.moment.Clock >= v.finishesAt, p.moment.Clock >= v.finishesAt
 	out.Deadline, out.OverdueSince, out.Unresolved, out.Shortened = v.next, v.overdueSince, v.unresolved, false
 	return out
