@@ -107,6 +107,11 @@ func (d *Decoder) instant(reader *value.Reader, f *record.Field) (int64, error) 
 	case record.Broken:
 		return value.NoTime, errBroken
 	case record.Instant, record.Wall, record.Day:
+	case record.Integer:
+		if at, ok := reader.Epoch(f.Number); ok {
+			return at, nil
+		}
+		fallthrough
 	default:
 		return reader.Time(d.text(f))
 	}

@@ -1,6 +1,9 @@
 package value
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // sentinelYear is the year that databases write for "not yet".
 const sentinelYear = 9999
@@ -29,16 +32,33 @@ type reading struct {
 // 1970-01-02 UTC, and the year 9999.
 func (r *Reader) Time(text []byte) (int64, error) {
 	t, err := r.read(text)
-	if t.micros == NoTime {
-		return NoTime, err
+	return r.instant(t), err
+}
+
+// Epoch gives what Time does for a number's digits, if it can tell without them.
+func (r *Reader) Epoch(n int64) (instant int64, ok bool) {
+	if r.Format != nil || n <= 0 {
+		return NoTime, false
 	}
-	if !t.isInstant {
+	digits := bits.Len64(uint64(n)) * 1233 >> 12 // that is, times log10(2); it may be one short
+	if uint64(n) >= powersOfTen[digits].lo {
+		digits++
+	}
+	scale, ok := epochScale(digits)
+	if !ok {
+		return NoTime, false
+	}
+	return r.instant(r.epoch(uint64(n) * powersOfTen[scale].lo)), true
+}
+
+func (r *Reader) instant(t reading) int64 {
+	if t.micros != NoTime && !t.isInstant {
 		t.micros = r.Zone.Instant(t.micros)
 	}
 	if t.micros < Day {
-		return NoTime, nil
+		return NoTime
 	}
-	return t.micros, nil
+	return t.micros
 }
 
 // date reads the day as written, or the day in the reader's zone if the text names an instant.

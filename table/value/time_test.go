@@ -1,7 +1,9 @@
 package value
 
 import (
+	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -157,4 +159,24 @@ func FuzzTime(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEpochAgreesWithItsDigits(t *testing.T) {
+	numbers := []int64{math.MinInt64, math.MaxInt64}
+	for bit := range 63 {
+		numbers = append(numbers, 1<<bit-1, 1<<bit)
+	}
+	for _, power := range powersOfTen[:19] {
+		numbers = append(numbers, int64(power.lo)-1, int64(power.lo))
+	}
+	for _, isWall := range []bool{false, true} {
+		r := shanghaiReader(t)
+		r.EpochIsWall = isWall
+		for _, n := range numbers {
+			want, err := r.Time(strconv.AppendInt(nil, n, 10))
+			if got, ok := r.Epoch(n); ok && (err != nil || got != want) {
+				t.Errorf("%d: got %d, and its digits give %d, %v", n, got, want, err)
+			}
+		}
+	}
 }
