@@ -52,6 +52,7 @@ func TestChangesAreSortedAndJoined(t *testing.T) {
 		"string random": func() value.Value { return text("%x", r.Uint64()>>r.IntN(64)) },
 		"string prefix": func() value.Value { return text("%d-a-long-shared-prefix-%d", r.IntN(2), r.IntN(5000)) },
 		"string zeros":  func() value.Value { return text("k%s", make([]byte, r.IntN(20))) },
+		"string padded": func() value.Value { return text("%012d%s", r.IntN(900), "-and-a-long-tail"[:r.IntN(16)]) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := testOptions(t, name[:6])
