@@ -32,6 +32,8 @@ const foldPastBytes = 512
 // stride is how many events are touched in a loop of their own before they are used, so that their cache misses overlap.
 const stride = 128
 
+const cacheLineBytes = 64
+
 // each calls add for every key, in order, with its joined events.
 func (s *sorter) each(b *buffer, add func(key, events []byte) error) error {
 	s.sort(b)
@@ -77,8 +79,10 @@ keys:
 
 func (s *sorter) touch(b *buffer, ahead []sorted) {
 	var touched byte
+	// An entry of the usual size often ends on the next line of the cache.
+	last, reach := len(b.log)-1, min(len(b.log)/len(b.entries), cacheLineBytes)
 	for _, e := range ahead {
-		touched += b.log[e.at]
+		touched += b.log[e.at] + b.log[min(int(e.at)+reach-1, last)]
 	}
 	s.touched = touched
 }
