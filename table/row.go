@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/accrue-stream/accrue/table/value"
@@ -203,17 +204,20 @@ func (r *Row) FinishesAt() int64 {
 }
 
 func (r *Row) span() (earliest, newest, finishesAt int64) {
-	var reached uint64
-	earliest = Never
-	for i, at := range r.times {
-		if at != value.NoTime {
-			earliest, newest, reached = min(earliest, at), max(newest, at), reached|1<<i
-		}
+	// Taking one away puts value.NoTime last among unsigned numbers, so the loop needs no branch.
+	before := uint64(math.MaxUint64)
+	for _, at := range r.times {
+		before, newest = min(before, uint64(at)-1), max(newest, at)
+	}
+	earliest = int64(before + 1)
+	ended := false
+	for final := r.final; final != 0; final &= final - 1 {
+		ended = ended || r.times[bits.TrailingZeros64(final)] != value.NoTime
 	}
 	switch closeAfter := r.table.CloseAfter.Microseconds(); {
-	case reached == 0:
+	case newest == value.NoTime:
 		return value.NoTime, value.NoTime, Never
-	case reached&r.final != 0:
+	case ended:
 		return earliest, newest, math.MinInt64
 	case closeAfter > 0:
 		return earliest, newest, earliest + closeAfter + 1

@@ -59,13 +59,15 @@ func (t *Tally) Count(table *Table, row *Published) {
 	}
 	var last *Stage
 	var lastSecond int64
-	for i := range table.Milestones {
-		if at := row.Row.Time(i); at != value.NoTime {
+	stages, milestones := t.Stages, table.Milestones
+	for i, at := range row.Row.times[:len(milestones)] {
+		if at != value.NoTime {
+			second := int64(uint64(at) / uint64(value.Second))
 			if last != nil {
 				last.Left++
-				last.Seconds += at/value.Second - lastSecond
+				last.Seconds += second - lastSecond
 			}
-			last, lastSecond = &t.Stages[table.Milestones[i].ID-1], at/value.Second
+			last, lastSecond = &stages[milestones[i].ID-1], second
 			last.Reached++
 		}
 	}
