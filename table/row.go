@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/accrue-stream/accrue/table/value"
@@ -16,8 +17,9 @@ type Row struct {
 	known uint64  // a bit for each milestone that an event has spoken of
 	times []int64 // by milestone index; value.NoTime unless reached
 	facts []fact
-	byID  []int  // milestone index by ID, or -1
-	final uint64 // a bit for each final milestone
+	byID  []int // milestone index by ID, or -1
+	// final and detailed have a bit for each such milestone.
+	final, detailed uint64
 	// cellsOf gives, by column index, a value column's cells in order of preference.
 	cellsOf  [][]cellOf
 	cellRank Rank // scratch
@@ -33,9 +35,8 @@ type Row struct {
 
 // fact is the best event of a milestone whose rank is more than its time, and the best value of each of its columns.
 type fact struct {
-	detailed bool
-	rank     Rank
-	cells    []rankedCell
+	rank  Rank
+	cells []rankedCell
 }
 
 type rankedCell struct {
@@ -59,12 +60,15 @@ func (t *Table) NewRow() *Row {
 	}
 	for i := range t.Milestones {
 		m := &t.Milestones[i]
-		r.facts[i] = fact{detailed: m.detailed(), cells: make([]rankedCell, len(m.Columns))}
+		r.facts[i] = fact{cells: make([]rankedCell, len(m.Columns))}
 		for len(r.byID) <= m.ID {
 			r.byID = append(r.byID, -1)
 		}
 		if r.byID[m.ID] = i; m.Final {
 			r.final |= 1 << i
+		}
+		if m.detailed() {
+			r.detailed |= 1 << i
 		}
 	}
 	for i := range t.Columns {
@@ -92,7 +96,7 @@ func (r *Row) Reset() {
 
 // mergeFact keeps the better of two events for a milestone, and reports whether this one is now the best.
 func (r *Row) mergeFact(milestone int, rank *Rank) bool {
-	f := &r.facts[milestone]
+	f, detailed := &r.facts[milestone], r.detailed&(1<<milestone) != 0
 	if r.known&(1<<milestone) == 0 {
 		r.known |= 1 << milestone
 		r.changed = true
@@ -100,7 +104,7 @@ func (r *Row) mergeFact(milestone int, rank *Rank) bool {
 			f.cells[i].Known = false
 		}
 	} else {
-		if !f.detailed {
+		if !detailed {
 			f.rank.Time = r.times[milestone]
 		}
 		if order := r.table.compare(r.table.Milestones[milestone].Pick, rank, &f.rank); order <= 0 {
@@ -113,10 +117,17 @@ func (r *Row) mergeFact(milestone int, rank *Rank) bool {
 			}
 		}
 	}
-	if r.times[milestone] = rank.Time; f.detailed {
-		f.rank = *rank
+	if r.times[milestone] = rank.Time; detailed {
+		f.rank.setTo(rank)
 	}
 	return true
+}
+
+// setTo copies field by field. Assigning a whole Rank that was just decoded stalls the processor.
+func (r *Rank) setTo(from *Rank) {
+	r.Time = from.Time
+	r.Version.Hi, r.Version.Lo, r.Version.Valid = from.Version.Hi, from.Version.Lo, from.Version.Valid
+	r.Position.Stream, r.Position.Offset, r.Position.Part = from.Position.Stream, from.Position.Offset, from.Position.Part
 }
 
 // beats reports whether a value from an event of this rank is to replace a known one.
@@ -193,17 +204,20 @@ func (r *Row) FinishesAt() int64 {
 }
 
 func (r *Row) span() (earliest, newest, finishesAt int64) {
-	var reached uint64
-	earliest = Never
-	for i, at := range r.times {
-		if at != value.NoTime {
-			earliest, newest, reached = min(earliest, at), max(newest, at), reached|1<<i
-		}
+	// Taking one away puts value.NoTime last among unsigned numbers, so the loop needs no branch.
+	before := uint64(math.MaxUint64)
+	for _, at := range r.times {
+		before, newest = min(before, uint64(at)-1), max(newest, at)
+	}
+	earliest = int64(before + 1)
+	ended := false
+	for final := r.final; final != 0; final &= final - 1 {
+		ended = ended || r.times[bits.TrailingZeros64(final)] != value.NoTime
 	}
 	switch closeAfter := r.table.CloseAfter.Microseconds(); {
-	case reached == 0:
+	case newest == value.NoTime:
 		return value.NoTime, value.NoTime, Never
-	case reached&r.final != 0:
+	case ended:
 		return earliest, newest, math.MinInt64
 	case closeAfter > 0:
 		return earliest, newest, earliest + closeAfter + 1

@@ -59,19 +59,21 @@ func (t *Tally) Count(table *Table, row *Published) {
 	}
 	var last *Stage
 	var lastSecond int64
-	for i := range table.Milestones {
-		if at := row.Row.Time(i); at != value.NoTime {
+	stages, milestones := t.Stages, table.Milestones
+	for i, at := range row.Row.times[:len(milestones)] {
+		if at != value.NoTime {
+			second := int64(uint64(at) / uint64(value.Second))
 			if last != nil {
 				last.Left++
-				last.Seconds += at/value.Second - lastSecond
+				last.Seconds += second - lastSecond
 			}
-			last, lastSecond = &t.Stages[table.Milestones[i].ID-1], at/value.Second
+			last, lastSecond = &stages[milestones[i].ID-1], second
 			last.Reached++
 		}
 	}
 	for i := range t.Sums {
 		v := &row.Values[t.Sums[i].Column]
-		t.Sums[i].add([3]uint64{uint64(v.Lo), uint64(v.Hi), uint64(v.Hi >> 63)})
+		t.Sums[i].add(uint64(v.Lo), uint64(v.Hi), uint64(v.Hi>>63))
 	}
 }
 
@@ -96,15 +98,14 @@ func (t *Tally) Add(other *Tally) {
 		if i == len(t.Sums) {
 			t.Sums = append(t.Sums, Sum{Column: sum.Column})
 		}
-		t.Sums[i].add(sum.Words)
+		t.Sums[i].add(sum.Words[0], sum.Words[1], sum.Words[2])
 	}
 }
 
-func (s *Sum) add(words [3]uint64) {
-	var carry uint64
-	for i := range words {
-		s.Words[i], carry = bits.Add64(s.Words[i], words[i], carry)
-	}
+func (s *Sum) add(low, middle, high uint64) {
+	low, carry := bits.Add64(s.Words[0], low, 0)
+	middle, carry = bits.Add64(s.Words[1], middle, carry)
+	s.Words[0], s.Words[1], s.Words[2] = low, middle, s.Words[2]+high+carry
 }
 
 // Text gives the sum as a decimal number.
