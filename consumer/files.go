@@ -205,7 +205,7 @@ func (w *fileWorker) decode(ctx context.Context, chunk *files.Chunk) error {
 		case r.Fault != "":
 			w.decoder.Reject(&w.batch, &w.origin, r.Text, format.CauseUnparsable, r.Fault)
 		case r.Cells != nil:
-			w.decoder.TypedRow(&w.batch, &w.origin, r.Cells, r.Typed)
+			w.decoder.Row(&w.batch, &w.origin, r.Cells)
 		default:
 			return w.decoder.Message(ctx, &w.batch, &w.origin, r.Text)
 		}

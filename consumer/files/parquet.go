@@ -27,7 +27,7 @@ type parquetFile struct {
 	plain       []*parquetColumn
 	collections []collection
 	leaves      []*parquetColumn // of both kinds
-	partial     bool             // some plain column is not wanted, or is typed
+	partial     bool             // some plain column is not wanted
 
 	groups   []parquet.RowGroup // not yet started
 	rowsLeft int64              // in the current group
@@ -40,7 +40,6 @@ type parquetColumn struct {
 	cell   int
 	wanted bool
 	print  printer // nil for text
-	typing
 
 	pages parquet.Pages
 	page  parquet.Page
@@ -111,10 +110,7 @@ func (p *parquetFile) addColumns(group *parquet.Column, printers printers) error
 		plain := &n.leaves[0].parquetColumn
 		targets, inner := record.NewScope(p.Fields...).Resolve(name)
 		plain.cell, plain.wanted = cell, p.Fields == nil || targets != nil || inner != nil
-		if p.Fields != nil {
-			plain.typing = typingOf(column)
-		}
-		p.plain, p.partial = append(p.plain, plain), p.partial || !plain.wanted || plain.kind != record.Absent
+		p.plain, p.partial = append(p.plain, plain), p.partial || !plain.wanted
 	}
 	return nil
 }
@@ -207,10 +203,6 @@ func (p *parquetFile) parse(c *Chunk, visit func(*Record) error) error {
 	c.splitter.cells = slices.Grow(c.splitter.cells[:0], len(p.names))
 	r.Cells, r.Line = c.splitter.cells[:len(p.names)], c.firstLine
 	clear(r.Cells)
-	if c.Partial {
-		c.typed = append(c.typed[:0], make([]record.Field, len(p.names))...)
-		r.Typed = c.typed
-	}
 	for row := range c.rows {
 		if row%parquetBlockRows == 0 {
 			for i := range c.columns {
@@ -257,7 +249,6 @@ func (p *parquetFile) fillCells(c *Chunk, row int) {
 			continue
 		}
 		switch v := &run.values[row%parquetBlockRows]; {
-		case c.Partial && run.kind != record.Absent && run.set(&c.typed[run.cell], v):
 		case v.IsNull():
 			cells[run.cell] = nil
 		case run.print != nil:

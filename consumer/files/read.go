@@ -48,8 +48,6 @@ type Record struct {
 	Text []byte
 	// Cells is nil for JSON, and else has one cell for each name of the header. A nil cell is null.
 	Cells [][]byte
-	// Typed, unless nil, has a field for each cell. One that is not absent stands for its cell. See Chunk.Partial.
-	Typed []record.Field
 	// Fault, if set, says why Text is not a record.
 	Fault string
 }
@@ -62,8 +60,7 @@ type Chunk struct {
 	StoredBytes int64
 	// Unterminated says that the chunk ends a delimited file in which a cut would not show, and has no final line end.
 	Unterminated bool
-	// Partial says that cells outside Options.Fields may be left null, and others be in Record.Typed.
-	// Clear it to have Records give the text of all.
+	// Partial says that some cells outside Options.Fields are left null. Clear it to have Records give them too.
 	Partial bool
 
 	parser    parser
@@ -77,7 +74,6 @@ type Chunk struct {
 	splitter splitter
 	columns  []columnRun
 	printed  []byte
-	typed    []record.Field
 }
 
 // Records calls visit with each record in order, and returns its first error as it is.

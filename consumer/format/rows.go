@@ -38,11 +38,8 @@ func (d *Decoder) SetHeader(names []string) {
 
 // Row reads a row of a CSV, Hive text or Parquet file. A nil cell, or one past the end, is null.
 // Whatever the topic's format, the row is a plain record whose $op is snapshot.
-func (d *Decoder) Row(b *table.Batch, o *Origin, cells [][]byte) { d.TypedRow(b, o, cells, nil) }
-
-// TypedRow is Row with a field for each cell, which takes its place unless it is absent. A reject has only the cells.
-func (d *Decoder) TypedRow(b *table.Batch, o *Origin, cells [][]byte, typed []record.Field) {
-	p := d.readCells(cells, typed)
+func (d *Decoder) Row(b *table.Batch, o *Origin, cells [][]byte) {
+	p := d.readCells(cells)
 	if p == nil {
 		p = d.apply(b, o, &change{flat: true})
 	}
@@ -51,15 +48,11 @@ func (d *Decoder) TypedRow(b *table.Batch, o *Origin, cells [][]byte, typed []re
 	}
 }
 
-func (d *Decoder) readCells(cells [][]byte, typed []record.Field) *problem {
+func (d *Decoder) readCells(cells [][]byte) *problem {
 	d.record.Reset()
 	size := 0
 	for i := range d.header.wanted {
 		c := &d.header.wanted[i]
-		if c.index < len(typed) && typed[c.index].Kind != record.Absent {
-			d.record.Set(c.targets, typed[c.index].Kind, nil, typed[c.index].Number)
-			continue
-		}
 		if c.index >= len(cells) || cells[c.index] == nil {
 			d.record.Set(c.targets, record.Null, nil, 0)
 			continue
