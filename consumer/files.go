@@ -232,6 +232,6 @@ func (w *fileWorker) startFile(chunk *files.Chunk) {
 	}
 	w.decoder.SetFolderFields(names, values)
 	if chunk.Header != nil {
-		w.decoder.SetHeader(chunk.Header)
+		w.decoder.SetHeader(chunk.Header, chunk.Separator)
 	}
 }

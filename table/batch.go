@@ -71,6 +71,8 @@ type Reject struct {
 	Record   []byte   `json:"record"`
 	// Flat says that Record is a row of a CSV or Parquet file as a JSON object, not a message in the topic's format.
 	Flat bool `json:"flat,omitempty"`
+	// Separator is that of the row's file, if that is delimited text.
+	Separator string `json:"separator,omitempty"`
 	// Unsplit says that Record is bytes which the file's reader could not make a record of. No retry can mend it.
 	Unsplit bool `json:"unsplit,omitempty"`
 	// Folders are the name and value of each name=value folder that the file is in.

@@ -37,6 +37,18 @@ type TextLayout struct {
 	Encoding  string
 	Delimiter string
 	Header    []string
+	Mark      value.Mark
+}
+
+// MarkWith gives the decimal mark of a file with a separator. That is empty for a file that is not delimited text.
+func (l *TextLayout) MarkWith(separator string) value.Mark {
+	switch {
+	case separator == "":
+		return ""
+	case l.Mark == "" && separator == ";":
+		return value.EitherMark
+	}
+	return l.Mark
 }
 
 // Format is the encoding of a topic's messages.

@@ -133,6 +133,66 @@ func TestBackfillsGoThroughTheInstances(t *testing.T) {
 	if log := first.log() + second.log(); strings.Contains(log, "joining the other") {
 		t.Errorf("a backfill displaced an owner:\n%s", log)
 	}
+	first.stop(syscall.SIGTERM)
+	second.stop(syscall.SIGTERM)
+	s.define("accrue.yaml", settings)
+	if said := load(exitRefused, old(1), "--replace", "2026-03-01", "--allow-row-loss"); !strings.Contains(said, "start `accrue run`") {
+		t.Error(said)
+	}
+}
+
+func TestABackfillMarksADayOnlyWhenEveryShardHasItsPart(t *testing.T) {
+	s := newShop(t, "shards: 8 # and no kafka")
+	load := func(status int, month, now string) int {
+		var records string
+		for id := range 40 {
+			records += fmt.Sprintf(`{"order_id": 1%s%d, "create_time": "2026-%[1]s-%02[3]d 10:00:00"}`+"\n", month, id, 1+id%10)
+		}
+		check(t, os.WriteFile(filepath.Join(s.dir, "in.jsonl"), []byte(records), 0o600))
+		accrue(t, s.dir, status, "backfill", "--now", now, workload.Topics[0]+"=in.jsonl")
+		return len(must(filepath.Glob(filepath.Join(s.dir, "warehouse", "dt=2026-"+month+"-*", "_SUCCESS")))(t))
+	}
+	if marked := load(0, "03", "2026-04-01"); marked != 10 {
+		t.Errorf("%d of 10 days are marked", marked)
+	}
+	data := filepath.Join(s.dir, "warehouse", "_accrue", "shard-0", "data")
+	check(t, os.Rename(data, data+".away"))
+	check(t, os.WriteFile(data, nil, 0o600))
+	if marked := load(exitFailed, "02", "2026-04-01"); marked != 0 || !strings.Contains(s.table("warehouse", "dt"), "2026-02") {
+		t.Errorf("%d days are marked, with a shard's rows missing; or no shard has published", marked)
+	}
+}
+
+func TestAShardThatCannotBeClaimedHoldsUpNoOther(t *testing.T) {
+	const settings = "shards: 3\nsink: {flush_every: 1s}"
+	s := newShop(t, settings)
+	p := s.instance("first", settings)
+	s.create(1, 30)
+	p.awaitText("/metrics", "accrue_table_rows 30\n")
+	p.stop(syscall.SIGTERM)
+	file := must(filepath.Glob(filepath.Join(s.dir, "warehouse", "_accrue", "shard-1", "data", "*")))(t)[0]
+	check(t, os.Rename(file, filepath.Join(s.dir, "away")))
+
+	p = launch(t, s.dir, "run")
+	p.awaitText("/readyz", "shard 1: cannot read the published file")
+	s.create(31, 60)
+	p.await("a new row", func() bool {
+		return slices.ContainsFunc([]string{"31", "32", "33", "34"}, func(id string) bool { return p.status("/v1/rows/"+id) == http.StatusOK })
+	})
+	check(t, os.Rename(filepath.Join(s.dir, "away"), file))
+	p.awaitText("/metrics", "accrue_table_rows 60\n")
+}
+
+func TestAFlushThatHangsHoldsUpNoHandover(t *testing.T) {
+	const settings = "shards: 8\nsink: {flush_every: 1s, sql_command: [sh, -c, 'test -e $PPID.slow && touch hung && while kill -0 $PPID; do sleep 0.2; done; exit 1']}"
+	s := newShop(t, settings)
+	s.define("first.yaml", settings+"\nstate: {dir: first}")
+	first := launch(t, s.dir, "run", "-c", "first.yaml")
+	first.awaitText("/metrics", "accrue_shards_owned 8\n")
+	check(t, os.WriteFile(filepath.Join(s.dir, fmt.Sprint(first.cmd.Process.Pid, ".slow")), nil, 0o600))
+	first.await("a flush to hang", func() bool { _, err := os.Stat(filepath.Join(s.dir, "hung")); return err == nil })
+	launch(t, s.dir, "run").awaitText("/metrics", "accrue_shards_owned 4\n")
+	first.await("four shards to be let go", func() bool { return len(must(filepath.Glob(filepath.Join(s.dir, "first", "shard-*")))(t)) == 4 })
 }
 
 func TestADefinitionChangesOneInstanceAtATime(t *testing.T) {

@@ -31,15 +31,23 @@ type process struct {
 
 func start(t *testing.T, dir string, args ...string) *process {
 	t.Helper()
+	p := launch(t, dir, args...)
+	p.await("the table to be ready", func() bool { return p.status("/readyz") == http.StatusOK })
+	return p
+}
+
+// launch waits only until the process answers.
+func launch(t *testing.T, dir string, args ...string) *process {
+	t.Helper()
 	log := must(os.CreateTemp(t.TempDir(), "log"))(t)
 	p := &process{T: t, cmd: command(dir, args...), logPath: log.Name()}
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	check(t, p.cmd.Start())
 	check(t, log.Close())
 	t.Cleanup(func() { _ = p.cmd.Process.Kill(); _ = p.cmd.Wait() })
-	p.await("the table to be ready", func() bool {
+	p.await("an address", func() bool {
 		p.address = regexp.MustCompile(`http://\S+`).FindString(p.log())
-		return p.address != "" && p.status("/readyz") == http.StatusOK
+		return p.address != ""
 	})
 	return p
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/accrue-stream/accrue/consumer/files"
 	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
 	"github.com/accrue-stream/accrue/consumer/format/record"
+	"github.com/accrue-stream/accrue/table/value"
 )
 
 var errNotUTF8 = errors.New("the text is not UTF-8; save the file as UTF-8, or set the dimension's `encoding`")
@@ -28,6 +29,7 @@ type snapshot struct {
 
 // loader builds a snapshot, in the order of its files.
 type loader struct {
+	mark value.Mark // of the file in hand
 	snapshot
 	view   *view
 	inputs []files.Input
@@ -119,7 +121,7 @@ func (l *loader) addChunk(c *files.Chunk) error {
 }
 
 func (l *loader) startFile(c *files.Chunk) error {
-	l.input, l.folders, l.header = c.Input, nil, nil
+	l.input, l.folders, l.header, l.mark = c.Input, nil, nil, l.view.Text.MarkWith(c.Separator)
 	present := slices.Clone(c.Header)
 	for _, folder := range l.inputs[c.Input].Folders {
 		present = append(present, folder.Name)
@@ -163,7 +165,11 @@ func (l *loader) addRecord(r *files.Record) error {
 	}
 	l.row = startRow(l.row, l.key)
 	for i, f := range l.view.fields {
-		v, err := l.view.values.Parse(f.Type, l.text(1+i))
+		var v value.Value
+		text, err := l.mark.Respell(f.Type, l.text(1+i))
+		if err == nil {
+			v, err = l.view.values.Parse(f.Type, text)
+		}
 		if err == nil && !utf8.Valid(v.Text) {
 			err = errNotUTF8
 		}

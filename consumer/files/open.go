@@ -63,7 +63,7 @@ type openFile struct {
 }
 
 func (f *openFile) cut(ctx context.Context, c *Chunk) (last bool, err error) {
-	c.Input, c.Header, c.parser, c.Unterminated, c.Partial = f.index, nil, nil, false, false
+	c.Input, c.Header, c.Separator, c.parser, c.Unterminated, c.Partial = f.index, nil, "", nil, false, false
 	if f.handle == nil {
 		if f.cutter, err = f.open(ctx); err != nil {
 			return false, err

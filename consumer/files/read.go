@@ -56,6 +56,8 @@ type Record struct {
 type Chunk struct {
 	Input  int      // index
 	Header []string // nil for JSON
+	// Separator is empty but for delimited text.
+	Separator string
 	// StoredBytes is this chunk's share of the file's size.
 	StoredBytes int64
 	// Unterminated says that the chunk ends a delimited file in which a cut would not show, and has no final line end.

@@ -130,6 +130,9 @@ func (t *textCutter) cut(c *Chunk) (last bool, err error) {
 	// A record of the greatest length is followed by its line end.
 	const limit = RecordBytesMax + len("\r\n")
 	c.Header, c.parser, c.firstLine = t.header, t.format, t.line
+	if layout, isDelimited := t.format.(*delimited); isDelimited {
+		c.Separator = string(layout.separator)
+	}
 	c.text = append(c.text[:0], t.rest...)
 	end := 0
 	for size := chunkBytes; end == 0; size = min(2*len(c.text), limit) {

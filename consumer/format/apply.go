@@ -103,6 +103,14 @@ func (d *Decoder) emit(updates *table.Updates, m *milestone, s *source, at int64
 			*to = table.Cell{Known: erasing}
 			continue
 		}
+		if c.flat && d.header.mark != "" && f.Kind == record.Text {
+			text, err := d.header.mark.Respell(from.typ, f.Text)
+			if err != nil {
+				return d.badField(from.slot, causeValue, err)
+			}
+			d.respelled = record.Field{Kind: record.Text, Text: text}
+			f = &d.respelled
+		}
 		if err := d.convert(&to.Value, reader, from.typ, f); err != nil {
 			return d.badField(from.slot, causeValue, err)
 		}

@@ -31,10 +31,11 @@ type Decoder struct {
 	unmatchedNotes map[string]string
 
 	// The record in hand.
-	record  *record.Record
-	answers []int // one for each of the topic's tests
-	key     []byte
-	event   table.Event
+	record    *record.Record
+	answers   []int // one for each of the topic's tests
+	key       []byte
+	respelled record.Field
+	event     table.Event
 }
 
 // NewDecoder makes a decoder for one worker.

@@ -26,6 +26,7 @@ type Plan struct {
 type topic struct {
 	name       string
 	format     table.Format
+	text       table.TextLayout
 	fields     []string // names, by slot
 	scope      record.Scope
 	tests      []test
@@ -63,6 +64,7 @@ func NewPlan(t *table.Table, settings *table.Registry) (*Plan, error) {
 	p := &Plan{table: t, topics: map[string]*topic{}}
 	for _, declared := range t.Topics {
 		p.topics[declared.Name] = compileTopic(t, declared.Name, declared.Format)
+		p.topics[declared.Name].text = declared.Text
 	}
 	if settings != nil {
 		var err error

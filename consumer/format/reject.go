@@ -84,7 +84,7 @@ func (d *Decoder) Retry(ctx context.Context, b *table.Batch, r *table.Reject) er
 	case r.Unsplit:
 		d.Reject(b, o, r.Record, r.Cause, r.Reason)
 	case r.Flat:
-		d.retryRow(b, o, r.Record)
+		d.retryRow(b, o, r.Record, r.Separator)
 	case r.Record == nil:
 		return d.Message(ctx, b, o, []byte{}) // a tombstone is never rejected
 	default:

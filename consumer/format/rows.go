@@ -8,11 +8,14 @@ import (
 	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
 	"github.com/accrue-stream/accrue/consumer/format/record"
 	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
 )
 
 // header is the columns of a flat file.
 type header struct {
-	names []string
+	names     []string
+	separator string
+	mark      value.Mark
 	// wanted is in reverse order, so that of two columns with one name the first is set last.
 	wanted []column
 }
@@ -23,9 +26,9 @@ type column struct {
 	inner   *jsonscan.Extractor // for names that reach into a cell that holds a JSON object
 }
 
-// SetHeader names the cells of the Rows that follow. A repeated name means its first column.
-func (d *Decoder) SetHeader(names []string) {
-	d.header = header{names: slices.Clone(names)}
+// SetHeader names the cells of the Rows that follow. A repeated name means its first column. Parquet has no separator.
+func (d *Decoder) SetHeader(names []string, separator string) {
+	d.header = header{names: slices.Clone(names), separator: separator, mark: d.topic.text.MarkWith(separator)}
 	for i, name := range slices.Backward(names) {
 		targets, inner := d.topic.scope.Resolve(name)
 		if inner != nil {
@@ -44,7 +47,8 @@ func (d *Decoder) Row(b *table.Batch, o *Origin, cells [][]byte) {
 		p = d.apply(b, o, &change{flat: true})
 	}
 	if p != nil {
-		d.reject(b, o, d.header.asJSON(cells), p).Flat = true
+		kept := d.reject(b, o, d.header.asJSON(cells), p)
+		kept.Flat, kept.Separator = true, d.header.separator
 	}
 }
 
@@ -94,7 +98,7 @@ func (h *header) asJSON(cells [][]byte) []byte {
 }
 
 // retryRow undoes asJSON.
-func (d *Decoder) retryRow(b *table.Batch, o *Origin, object []byte) {
+func (d *Decoder) retryRow(b *table.Batch, o *Origin, object []byte, separator string) {
 	var names []string
 	var cells [][]byte
 	err := jsonscan.Items(object, func(name, cell []byte) {
@@ -109,7 +113,7 @@ func (d *Decoder) retryRow(b *table.Batch, o *Origin, object []byte) {
 		d.reject(b, o, bytes.Clone(object), notJSON(object, err)).Flat = true
 		return
 	}
-	d.SetHeader(names)
+	d.SetHeader(names, separator)
 	d.Row(b, o, cells)
 }
 

@@ -12,7 +12,7 @@ import (
 func (r *rig) row(header, line string) string {
 	r.batch.Reset()
 	r.origin = Origin{File: "in.csv", Position: table.FilePosition(1, 2)}
-	r.SetHeader(strings.Split(header, "|"))
+	r.SetHeader(strings.Split(header, "|"), "|")
 	var cells [][]byte
 	for cell := range strings.SplitSeq(line, "|") {
 		if cells = append(cells, []byte(cell)); cell == "-" {
@@ -65,7 +65,7 @@ func TestRetryReadsARowAsItWas(t *testing.T) {
 	expect(t, "mended", retry(t, mended, &reject), "A1 made@2026-06-11 00:00:00 note=say \"\\\t\"")
 	expect(t, "still not UTF-8", retry(t, strings.Replace(mended, "from: made", "from: made, field: unused", 1), &reject), `rejected encoding: …"\xba\xbc"…`)
 
-	r.SetHeader([]string{"note", "id"})
+	r.SetHeader([]string{"note", "id"}, ",")
 	r.SetFolderFields([]string{"made"}, []string{"2026-07-01"})
 	if err := r.Retry(t.Context(), &r.batch, &reject); err != nil {
 		t.Fatal(err)

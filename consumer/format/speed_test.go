@@ -170,7 +170,7 @@ func orderStream(t testing.TB, spelling int) (decode func(), events, size int) {
 		}
 		if made[key] == nil {
 			made[key] = plan.NewDecoder(workload.Topics[it.topic])
-			made[key].SetHeader(strings.Split(schemas[it.schema], "\t"))
+			made[key].SetHeader(strings.Split(schemas[it.schema], "\t"), "\t")
 		}
 		decoders[i] = made[key]
 	}

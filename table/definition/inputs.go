@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/accrue-stream/accrue/table"
+	"github.com/accrue-stream/accrue/table/value"
 )
 
 type topicDoc struct {
@@ -85,6 +86,7 @@ func (b *builder) buildDimensions() {
 type layoutDoc struct {
 	Encoding  text   `key:"encoding" doc:"The encoding of text files, such as gbk or windows-1252. Default: UTF-8, or what a BOM says."`
 	Delimiter text   `key:"delimiter" doc:"What stands between fields, such as \"\\t\" or \"\\x01\". Default: what the header shows."`
+	Mark      text   `key:"decimal_mark" doc:"The decimal mark of delimited files, \".\" or \",\"; digits may then be grouped. Default: a point, or between semicolons whichever a number shows."`
 	Header    []text `key:"header" doc:"The field names, for files with no header line."`
 }
 
@@ -106,5 +108,9 @@ func (b *builder) layout(doc layoutDoc) table.TextLayout {
 	if len(doc.Header) == 1 && strings.Contains(doc.Header[0].value, ",") {
 		b.add(doc.Header[0].line, "header takes a list, as in [order_id, status, at]")
 	}
-	return table.TextLayout{Encoding: doc.Encoding.value, Delimiter: doc.Delimiter.value, Header: values(doc.Header)}
+	mark := value.Mark(doc.Mark.value)
+	if doc.Mark.given() && mark != value.PointMark && mark != value.CommaMark {
+		b.add(doc.Mark.line, `decimal_mark is "." or ",", in quotes`)
+	}
+	return table.TextLayout{Mark: mark, Encoding: doc.Encoding.value, Delimiter: doc.Delimiter.value, Header: values(doc.Header)}
 }
