@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/accrue-stream/accrue/internal/pages"
 	"github.com/accrue-stream/accrue/internal/storage"
 )
 
@@ -24,6 +26,9 @@ const (
 	// zstdWindowMax is what the zstd program accepts by default.
 	zstdWindowMax = 128 << 20
 	parquetMagic  = "PAR1"
+	// A file larger than cachedBytesMax is dropped from the system's cache as it is read, or it would push out all else.
+	cachedBytesMax = 1 << 30
+	uncacheEvery   = 16 << 20
 )
 
 var (
@@ -97,7 +102,10 @@ func (f *openFile) close() {
 // Read reads stored bytes, and counts them.
 func (f *openFile) Read(p []byte) (int, error) {
 	n, err := f.handle.Read(p)
-	f.consumed.Add(int64(n))
+	read := f.consumed.Add(int64(n))
+	if local, ok := f.handle.(*os.File); ok && f.Size > cachedBytesMax && read/uncacheEvery > (read-int64(n))/uncacheEvery {
+		pages.Uncache(local, read)
+	}
 	return n, err
 }
 

@@ -2,4 +2,8 @@
 
 package pages
 
+import "os"
+
 func adviseHuge([]byte) {}
+
+func adviseUnneeded(*os.File, int64) {}

@@ -1,7 +1,10 @@
-// Package pages allocates the large arrays of the hot path.
+// Package pages tells the system how the hot path uses memory.
 package pages
 
-import "unsafe"
+import (
+	"os"
+	"unsafe"
+)
 
 const hugePageBytes = 2 << 20
 
@@ -14,3 +17,6 @@ func Large[T any](length int) []T {
 	}
 	return array
 }
+
+// Uncache lets the system's cache drop a file's first bytes.
+func Uncache(file *os.File, bytes int64) { adviseUnneeded(file, bytes) }
