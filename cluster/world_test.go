@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -101,6 +102,7 @@ type failingStore struct {
 func (s failingStore) Path(name string) string { return "sim://" + s.Folder.Path(name) }
 
 func (s failingStore) Create(ctx context.Context, name string, content []byte) error {
+	content = slices.Clone(content) // under the race detector, the disk spoils what it is given
 	if s.world.failIn.Add(-1) != 0 {
 		return s.Folder.Create(ctx, name, content)
 	}

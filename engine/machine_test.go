@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -145,7 +146,7 @@ func (d linkingDisk) Link(from, to string) error {
 // remoteScheme makes the warehouse point readers through the Store, as it does on S3, and not through the real disk.
 const remoteScheme = "sim://"
 
-// processStore is the real local store on the machine's disk.
+// processStore is the real local store on the machine's disk. Under the race detector, that disk spoils the bytes that it is given.
 type processStore struct {
 	*storage.Folder
 	process *process
@@ -161,11 +162,11 @@ func (s processStore) Create(ctx context.Context, name string, content []byte) e
 	if strings.Contains(name, "/manifests/") {
 		s.process.committing(content)
 	}
-	return s.process.answer(s.Folder.Create(ctx, name, content))
+	return s.process.answer(s.Folder.Create(ctx, name, slices.Clone(content)))
 }
 
 func (s processStore) Replace(ctx context.Context, name string, content []byte) error {
-	return s.process.answer(s.Folder.Replace(ctx, name, content))
+	return s.process.answer(s.Folder.Replace(ctx, name, slices.Clone(content)))
 }
 
 func (s processStore) Copy(ctx context.Context, from, to string) error {
