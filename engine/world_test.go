@@ -84,7 +84,11 @@ func (w *world) definition() *definition.Definition {
 		w.loaded, _, err = ReadDefinition(w.path("accrue.yaml"))
 		w.must(err)
 	}
-	return new(*w.loaded)
+	// Each process has its own copy of what opening a table writes to.
+	d := *w.loaded
+	d.Table = new(*d.Table)
+	d.Table.Milestones, d.Shape.Milestones = slices.Clone(d.Table.Milestones), slices.Clone(d.Shape.Milestones)
+	return &d
 }
 
 func (w *world) start(options Options) (*writer, error) {
