@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/accrue-stream/accrue/consumer/kafka"
 	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/table"
 )
@@ -35,6 +36,12 @@ func newInbox(shard *engine.Shard, p *plan, guests *guests) (*inbox, error) {
 	saved, offsets := table.NextByLog(shard.Progress().Offsets), slices.Clone(p.Starts)
 	for i := range offsets {
 		o := &offsets[i]
+		// An instance that was paused may claim a shard by a plan from before the partition was added.
+		following := table.Log{Topic: o.Topic, TopicID: o.TopicID, Partition: o.Partition + 1}
+		_, isPlanned := in.starts[partition{following.Topic, following.Partition}]
+		if _, begun := saved[following]; begun && !isPlanned && !p.Lost {
+			return nil, kafka.ErrNewPartition
+		}
 		switch next, begun := saved[o.Log()]; {
 		case begun && next < o.Next && !p.Lost:
 			return nil, fmt.Errorf("a shard needs %s/%d from offset %d, and the session starts at %d", o.Topic, o.Partition, next, o.Next)

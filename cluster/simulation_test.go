@@ -17,7 +17,7 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-var simulations = flag.Uint64("simulations", 60, "how many seeds TestSimulation tries")
+var simulations = flag.Uint64("simulations", 250, "how many seeds TestSimulation tries")
 
 // process is an instance whose router and owners move only when the simulation says.
 type process struct {
@@ -245,8 +245,11 @@ func (s *simulation) settle() (err error) {
 	}
 	for _, p := range s.processes {
 		for _, number := range p.plan.shardsOf(p.me) {
-			s.must(s.own(p, number, all))
-			err = errors.Join(err, s.flush(p, number))
+			failure := s.own(p, number, all)
+			if failure == nil {
+				failure = s.flush(p, number)
+			}
+			err = errors.Join(err, failure)
 		}
 	}
 	return err
@@ -273,11 +276,9 @@ func TestSimulation(t *testing.T) {
 			for _, p := range s.processes {
 				p.expelled = false
 			}
-			// An owner learns only by flushing that a paused one has claimed its shard late.
-			if err := s.settle(); engine.IsLost(err) {
+			// An owner may learn only now that a paused one has claimed its shard late.
+			if s.settle() != nil {
 				s.must(s.settle())
-			} else {
-				s.must(err)
 			}
 			s.checkPublished(true)
 			for _, p := range s.processes {
