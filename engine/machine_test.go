@@ -105,7 +105,7 @@ func (p *process) write(canFail bool) error {
 func (p *process) disarm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.fault = fault{}
+	p.fault, p.frozen = fault{}, nil // Pebble may have frozen it in the background, between two steps
 	p.thaw.Do(func() { close(p.release) })
 }
 

@@ -68,6 +68,7 @@ func newSimulation(t *testing.T, seed uint64, records int) *simulation {
 		if t.Failed() {
 			t.Logf("seed %d, after: %q", seed, s.trace)
 		}
+		*s = simulation{} // the parent test keeps this function, and thousands of machines would fill the memory
 	})
 	return s
 }
