@@ -30,7 +30,7 @@ const loadsMax = 16
 
 // OpenShard reads the newest manifest of one of the same table's shards.
 func (w *Warehouse) OpenShard(ctx context.Context, shard int) (_ *Warehouse, err error) {
-	other := &Warehouse{Table: w.Table, Settings: w.Settings, Shard: shard, TopicSet: w.TopicSet, main: w.main, archive: w.archive}
+	other := &Warehouse{Table: w.Table, Settings: w.Settings, Shard: shard, TopicSet: w.TopicSet, main: w.main, archive: w.archive, declaring: w.declaring}
 	other.pointing = newPointing(w.Settings)
 	other.Log, err = manifest.Load(ctx, w.main, other.own(manifestFolder))
 	return other, err

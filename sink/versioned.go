@@ -53,12 +53,26 @@ func (w *Warehouse) foundVersions(ctx context.Context, area table.Area) ([]strin
 	return w.tree(area).Found(ctx, partitions)
 }
 
+// declare takes turns with this process's other shards. A metastore has many ways to fail the loser of a race
+// with another process, so any failure gets a second try.
+func (w *Warehouse) declare(ctx context.Context, area table.Area) error {
+	if err := w.declaring.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer w.declaring.Release(1)
+	err := w.catalog.Declare(ctx, w.catalogTable(area), w.CheckWriter)
+	if err != nil && w.Table.IsSharded() {
+		err = w.catalog.Declare(ctx, w.catalogTable(area), w.CheckWriter)
+	}
+	return err
+}
+
 // pointVersions fills the new versions' folders, points readers at them, and only then starts the old ones' grace.
 // After a crash at any step, the comparison of every folder finds the old ones again.
 func (w *Warehouse) pointVersions(ctx context.Context, area table.Area, shown *manifest.Manifest) error {
 	// Declaring comes first, so that no copies pile up while the catalog is down.
 	if w.catalog != nil && shown == nil {
-		if err := w.catalog.Declare(ctx, w.catalogTable(area), w.CheckWriter); err != nil {
+		if err := w.declare(ctx, area); err != nil {
 			return err
 		}
 	}

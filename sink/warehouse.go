@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/manifest"
 	"github.com/accrue-stream/accrue/sink/rowfile"
@@ -46,6 +48,7 @@ type Warehouse struct {
 
 	pointing
 	main, archive storage.Store
+	declaring     *semaphore.Weighted // shared with the other shards
 	files         atomic.Uint64
 	// marked holds the folders that may have a success marker, and is true for those that do.
 	marked map[string]bool
@@ -53,7 +56,7 @@ type Warehouse struct {
 
 // Open reads the newest manifest of a table's first shard, and writes nothing. openStore gives the store of a location.
 func Open(ctx context.Context, t *table.Table, settings table.Sink, topicSet uint32, openStore storage.Opener) (*Warehouse, error) {
-	w := &Warehouse{Table: t, Settings: settings, TopicSet: topicSet}
+	w := &Warehouse{Table: t, Settings: settings, TopicSet: topicSet, declaring: semaphore.NewWeighted(1)}
 	var err error
 	if w.main, err = openStore(ctx, settings.Location); err != nil {
 		return nil, err

@@ -78,9 +78,6 @@ func (s *session) create(ctx context.Context) error {
 		tableName: s.name, tableDatabase: s.database, tableOwner: s.user, tableType: externalTable,
 		tableStorage: parquetStorage(columns, s.Location), tableLevels: columnList(levels), tableParameters: mapOf(parameters),
 	}, noStatistics())
-	if isThrown(err, alreadyExists) { // another shard's owner may have been quicker
-		_, err = s.ownTable(ctx)
-	}
 	return err
 }
 
