@@ -82,6 +82,11 @@ func (f *Folder) Copy(_ context.Context, from, to string) error {
 	return f.syncFolder(filepath.Dir(path))
 }
 
+// Sync makes the names in a folder durable. One that exists may be from a try that was cut short just before that.
+func (f *Folder) Sync(folder string) error {
+	return cmp.Or(f.makeFolder(f.Path(folder)), f.syncFolder(f.Path(folder)))
+}
+
 // makeFolder syncs the entry of each folder on the way, or a crash could lose a folder with its synced files.
 // That a folder exists is not enough: whoever made it may not have got that far.
 func (f *Folder) makeFolder(path string) error {

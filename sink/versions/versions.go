@@ -101,6 +101,9 @@ func (t *Tree) Fill(ctx context.Context, versions []Version) error {
 		if len(v.Files) == 0 && len(names) == 0 {
 			return t.Store.Create(ctx, path.Join(v.Folder, emptyMarker), nil)
 		}
+		if disk, isLocal := t.Store.(interface{ Sync(folder string) error }); isLocal && len(names) > 0 {
+			err = disk.Sync(v.Folder)
+		}
 		for _, name := range names {
 			if t.owns(name) && !slices.Contains(v.Files, strings.TrimSuffix(name, Suffix)) {
 				err = errors.Join(err, t.Store.Remove(ctx, path.Join(v.Folder, name)))
