@@ -198,7 +198,12 @@ func (l *Log) CheckWriter(ctx context.Context) error {
 	next, err := l.read(ctx, l.last.Number+1)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && l.epoch == 0:
-		return nil
+		// What followed was not a claim, so clean-up may have removed it.
+		newest, err := l.newest(ctx)
+		if err == nil && newest != l.last.Number {
+			return l.superseded()
+		}
+		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return l.checkLast(ctx)
 	case err == nil && next.Writer != l.writer:

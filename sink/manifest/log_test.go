@@ -78,6 +78,9 @@ func TestAnOldWriterIsFencedAfterCleanUp(t *testing.T) {
 			t.Fatalf("the old writer's commit gave %v", err)
 		}
 	}
+	if err := lateClaimer.CheckWriter(t.Context()); !errors.Is(err, ErrSuperseded) {
+		t.Errorf("a reader takes its head for the newest: %v", err)
+	}
 	// The number after the one that it read has been cleaned away, and taking that must not count.
 	if claim(t, lateClaimer); lateClaimer.Head().Sequence != successor.Head().Sequence || !errors.Is(successor.CheckWriter(t.Context()), ErrSuperseded) {
 		t.Errorf("the late claimer has flush %d", lateClaimer.Head().Sequence)
