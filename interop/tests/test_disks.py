@@ -59,7 +59,7 @@ def disk(tmp_path, shop, request):
     [
         ("state", Disk.fill, Disk.empty, "no space left on device"),
         ("warehouse", Disk.fill, Disk.empty, "no space left on device"),
-        ("warehouse", Disk.protect, Disk.unprotect, "read-only file system"),
+        pytest.param("warehouse", Disk.protect, Disk.unprotect, "read-only file system", marks=pytest.mark.full),
     ],
     indirect=["disk"],
 )

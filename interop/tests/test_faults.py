@@ -267,6 +267,7 @@ def test_logins(job, mechanism):
 
 
 @pytest.mark.full
+@pytest.mark.full
 def test_leader_changes(job, tmp_path_factory):
     job.make_topics(partitions=2)
     sent = []
@@ -288,6 +289,7 @@ def test_leader_changes(job, tmp_path_factory):
         assert running.metric("accrue_consumer_records_total") == len(sent)
 
 
+@pytest.mark.full
 def test_a_broker_restart(job):
     job.make_topics()
     job.send([1])

@@ -212,6 +212,7 @@ def test_ownership(store, tmp_path):
         assert stored.table["partitionKeys"][0]["name"] == level
 
 
+@pytest.mark.full
 def test_an_outage_loses_nothing(store, tmp_path):
     layout = "partitions: [{{name: dt, column: create_time, grain: day}}]"
     table = Table(tmp_path, "outage.orders", {"metastore": store.uri, "grace": "1s"}, layout)

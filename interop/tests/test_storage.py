@@ -205,6 +205,7 @@ def test_inputs_and_snapshots_are_read_from_the_store(table):
 
 
 @everywhere
+@pytest.mark.full
 def test_a_second_writer_stops_the_first(table, broker, feed):
     with table.running(broker[0]) as first:
         feed(range(100))
@@ -218,6 +219,7 @@ def test_a_second_writer_stops_the_first(table, broker, feed):
 
 
 @on(full("hdfs"), full("kerberos-privacy"), "s3")
+@pytest.mark.full
 def test_an_outage_loses_nothing(table, broker, feed):
     with table.running(broker[0]) as job:
         feed(range(100))
@@ -235,6 +237,7 @@ def test_an_outage_loses_nothing(table, broker, feed):
 
 
 @on("hdfs", full("kerberos-privacy"))
+@pytest.mark.full
 def test_a_failover_loses_nothing(table, broker, feed):
     dimension = table.sections["dimensions"]["item"]
     dimension["path"] = dimension["path"].replace(table.store.root, "hdfs://")  # the default file system
