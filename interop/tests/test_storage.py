@@ -218,7 +218,7 @@ def test_a_second_writer_stops_the_first(table, broker, feed):
     assert table.rows() == rows
 
 
-@on(full("hdfs"), full("kerberos-privacy"), "s3")
+@everywhere
 @pytest.mark.full
 def test_an_outage_loses_nothing(table, broker, feed):
     with table.running(broker[0]) as job:
@@ -236,7 +236,7 @@ def test_an_outage_loses_nothing(table, broker, feed):
     assert table.rows() == rows
 
 
-@on("hdfs", full("kerberos-privacy"))
+@on("hdfs", "kerberos-privacy")
 @pytest.mark.full
 def test_a_failover_loses_nothing(table, broker, feed):
     dimension = table.sections["dimensions"]["item"]
