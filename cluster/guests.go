@@ -75,9 +75,9 @@ func (g *guests) takeStep(ctx context.Context, sender uint64, encoded []byte) er
 		g.working.Go(func() { g.serve(staying, visitor) })
 	}
 	switch {
-	case visitor.quiet > quietMarksMax*g.routers && s.Question != 0:
+	case g.hasGivenUp(visitor) && s.Question != 0:
 		g.answer(ctx, s, answer{Error: "the backfill was silent for a minute, so the instances gave it up; run it again"})
-	case visitor.quiet > quietMarksMax*g.routers:
+	case g.hasGivenUp(visitor):
 	case s.Do == closeLoad:
 		visitor.leave()
 	case s.Do == keepLoad:
@@ -105,9 +105,11 @@ func (g *guests) takeBatch(sender uint64, batch *table.Batch) bool {
 	return true
 }
 
+func (g *guests) hasGivenUp(visitor *guest) bool { return visitor.quiet > quietMarksMax*g.routers }
+
 func (g *guests) tick() {
 	for _, visitor := range g.bySender {
-		if visitor.quiet++; visitor.quiet > quietMarksMax*g.routers {
+		if visitor.quiet++; g.hasGivenUp(visitor) {
 			visitor.leave()
 		}
 	}
