@@ -131,7 +131,7 @@ func ListFiles(t *table.Table, inputs []Input) (*FileSet, error) {
 }
 
 func fileOptions(t *table.Table, topic *table.Topic) *files.Options {
-	options := &files.Options{Text: topic.Text, Zone: t.Zone}
+	options := &files.Options{Text: topic.Text, Zone: t.Zone, Fields: format.DeleteMarks}
 	for _, milestone := range t.Milestones {
 		for _, source := range milestone.Sources {
 			if source.Topic != topic.Name {

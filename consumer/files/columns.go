@@ -31,7 +31,7 @@ func newColumns[Name string | []byte](header []Name) columns {
 	return h
 }
 
-// hasKey holds for any row when a folder gives the key.
+// hasKey reports whether a row names a key field, and so is the header. If a folder gives the key, any row does.
 func (in *Input) hasKey(cells [][]byte) bool {
 	return slices.ContainsFunc(in.KeyFields, func(key string) bool {
 		return slices.ContainsFunc(cells, func(cell []byte) bool { return SameName(string(unwrapFormula(cell)), key) }) ||
@@ -76,7 +76,8 @@ func (h *columns) isHeader(cells [][]byte) bool {
 	return true
 }
 
-// values gives one cell for each name, in place: nil for a null, and without what keeps a spreadsheet from changing it.
+// values cleans a row in place, and gives one cell for each name. A null becomes nil, and the guards that keep
+// a spreadsheet from reformatting a value, such as ="007" or a leading apostrophe, are removed.
 func (h *columns) values(cells [][]byte) [][]byte {
 	if len(cells[0]) > 0 && cells[0][0] == '`' {
 		dropBackticks(cells[:min(h.named, len(cells))])
@@ -126,7 +127,7 @@ func unwrapFormula(cell []byte) []byte {
 	return inner
 }
 
-// dropBackticks undoes the way of WeChat Pay's bills, where one starts every cell.
+// dropBackticks removes the backtick that starts every cell in WeChat Pay's bills.
 func dropBackticks(cells [][]byte) {
 	if slices.ContainsFunc(cells, func(cell []byte) bool { return !bytes.HasPrefix(cell, []byte("`")) }) {
 		return

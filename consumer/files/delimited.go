@@ -17,7 +17,7 @@ type delimited struct {
 	endsInNulls bool
 }
 
-func (d *delimited) whole(c *Chunk, ahead lookahead) int {
+func (d *delimited) recordsEnd(c *Chunk, ahead lookahead) int {
 	if ahead == atEnd {
 		return len(c.text)
 	}
@@ -65,7 +65,8 @@ func (d *delimited) parse(c *Chunk, visit func(*Record) error) error {
 	return nil
 }
 
-// fault gives "" for a row that is good although it has not one cell for each name. A row without a line end may be cut off.
+// fault says what is wrong with a row that has a broken quote or another width than the header, or gives "" if it is
+// usable all the same. mayBeCutOff is for a last row without a line end.
 func (d *delimited) fault(text []byte, cells [][]byte, quotes quoting, mayBeCutOff bool) string {
 	switch {
 	case quotes != quotesClosed:

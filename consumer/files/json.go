@@ -23,7 +23,8 @@ func jsonFormat(sample []byte, extension string, ended bool) textFormat {
 	}
 	objects, others := 0, 0
 	for line := range bytes.Lines(sample) {
-		if line = trimBlank(line); len(line) == 0 {
+		line = trimBlank(line)
+		if len(line) == 0 {
 			continue
 		}
 		if line[0] == '{' && valueEnd(line, 0) == len(line) {
@@ -41,7 +42,7 @@ func jsonFormat(sample []byte, extension string, ended bool) textFormat {
 // jsonLines is a record on each line.
 type jsonLines struct{}
 
-func (jsonLines) whole(c *Chunk, _ lookahead) int { return wholeLines(c.text) }
+func (jsonLines) recordsEnd(c *Chunk, _ lookahead) int { return wholeLines(c.text) }
 
 func (jsonLines) parse(c *Chunk, visit func(*Record) error) error {
 	r := &c.record
@@ -81,7 +82,7 @@ type span struct {
 	fault      string
 }
 
-func (j *jsonValues) whole(c *Chunk, ahead lookahead) int {
+func (j *jsonValues) recordsEnd(c *Chunk, ahead lookahead) int {
 	text, line, at := c.text, c.firstLine, 0
 	c.spans = c.spans[:0]
 	for at < len(text) {

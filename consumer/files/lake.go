@@ -64,7 +64,8 @@ func CheckParents(paths ...string) error {
 				break
 			}
 			names, _ := Names(parent)
-			path, checked[parent], err = parent, true, checkPlainFolder(parent, names)
+			path, checked[parent] = parent, true
+			err = checkPlainFolder(parent, names)
 		}
 		if err != nil {
 			return err

@@ -60,7 +60,8 @@ func (l *Listing) add(path string) error {
 		return err
 	}
 	for _, name := range names {
-		if child := filepath.Join(path, name); Hidden(name) {
+		child := filepath.Join(path, name)
+		if Hidden(name) {
 			l.Hidden = append(l.Hidden, child)
 		} else if err := l.add(child); err != nil {
 			return err
@@ -90,7 +91,8 @@ func (l *Listing) addRemote(path string) error {
 		return err
 	}
 	for _, child := range children {
-		switch childPath := Join(path, child.Name); {
+		childPath := Join(path, child.Name)
+		switch {
 		case Hidden(child.Name):
 			l.Hidden = append(l.Hidden, childPath)
 		case !child.Folder:

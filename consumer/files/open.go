@@ -76,7 +76,8 @@ func (f *openFile) cut(ctx context.Context, c *Chunk) (last bool, err error) {
 			return false, err
 		}
 	}
-	if last = f.cutter == nil; !last {
+	last = true
+	if f.cutter != nil {
 		last, err = f.cutter.cut(c)
 	}
 	through := min(f.consumed.Load(), f.Size)
@@ -89,7 +90,7 @@ func (f *openFile) cut(ctx context.Context, c *Chunk) (last bool, err error) {
 
 func (f *openFile) shareRead() float64 { return float64(f.reported) / float64(f.Size+1) }
 
-// isPlainText says that keeping the file open takes little memory.
+// isPlainText reports whether the file is local, uncompressed text, which takes little memory to keep open.
 func (in *Input) isPlainText() bool {
 	extension, compression := extensions(in.Path)
 	return compression == "" && extension != "" && extension != ".parquet" && !strings.HasPrefix(extension, ".xls") && !storage.IsRemote(in.Path)
@@ -177,7 +178,7 @@ func isParquet(start []byte) bool {
 	return bytes.HasPrefix(start, []byte(parquetMagic)) && isBinary(start)
 }
 
-// isWorkbook also knows one that is named .xls or .csv, by the parts that its archive starts with.
+// isWorkbook also recognises a workbook that is named .xls or .csv, by the parts that its archive starts with.
 func isWorkbook(extension string, start []byte) bool {
 	hasParts := bytes.Contains(start, []byte("xl/")) || bytes.Contains(start, []byte("[Content_Types].xml"))
 	return bytes.HasPrefix(start, []byte(zipMagic)) && (slices.Contains(workbookExtensions, extension) || hasParts && extension != ".xlsb" && extension != ".zip")

@@ -253,7 +253,8 @@ func (r *columnRun) decode(c *Chunk, row int) (err error) {
 	r.values = slices.Grow(r.values[:0], rows)[:rows]
 	for done := 0; done < rows; {
 		n, err := r.reader.ReadValues(r.values[done:])
-		if done += n; done < rows && (n == 0 || err != nil) {
+		done += n
+		if done < rows && (n == 0 || err != nil) {
 			return cmp.Or(err, io.ErrNoProgress)
 		}
 	}
@@ -275,7 +276,8 @@ func (p *parquetFile) fillCells(c *Chunk, row int) {
 			text = run.print(text, v)
 			cells[run.cell] = text[start:]
 		default:
-			if cells[run.cell] = v.ByteArray(); cells[run.cell] == nil {
+			cells[run.cell] = v.ByteArray()
+			if cells[run.cell] == nil {
 				cells[run.cell] = []byte{}
 			}
 		}
@@ -283,7 +285,8 @@ func (p *parquetFile) fillCells(c *Chunk, row int) {
 	c.printed = text
 	for i, column := range p.collections {
 		s := &c.spans[row*len(p.collections)+i]
-		if cells[column.cell] = c.text[s.start:s.end]; string(cells[column.cell]) == "null" {
+		cells[column.cell] = c.text[s.start:s.end]
+		if string(cells[column.cell]) == "null" {
 			cells[column.cell] = nil
 		}
 	}

@@ -68,7 +68,8 @@ func (l *leaf) peek() (*parquet.Value, error) {
 		if err != nil && err != io.EOF {
 			return nil, err
 		}
-		if l.ahead = l.buffer[:n]; n == 0 {
+		l.ahead = l.buffer[:n]
+		if n == 0 {
 			parquet.Release(l.page)
 			l.page = nil
 		}

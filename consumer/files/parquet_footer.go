@@ -81,7 +81,8 @@ func (f *footer) leaves() (leaves []format.SchemaElement) {
 	return leaves
 }
 
-// decoders gives a file with this schema and one row group, whose columns decode what a plainPages gives them.
+// decoders opens a made-up file with this schema and one empty row group. It is the only way to get the library's
+// column decoders, which then read their pages from a plainPages.
 func (f *footer) decoders() (*parquet.File, error) {
 	var group format.RowGroup
 	for _, leaf := range f.leaves() {

@@ -28,8 +28,8 @@ type plainPages struct {
 	fileSize   int64
 	from       *bufio.Reader
 	headers    *thrift.Decoder
-	offset     int64 // of what has been given
-	unread     [2][]byte
+	offset     int64     // the bytes that ReadAt has returned
+	unread     [2][]byte // what is left of the current page's header and body
 }
 
 // pageBuffers are shared by a file's columns, since the library takes a page whole before it asks for another.
@@ -48,7 +48,7 @@ func (p *plainPages) start(file io.ReaderAt, size int64, chunk *columnChunk) {
 // ReadAt serves reads that come in order, and ends each at the end of a page or of its header.
 func (p *plainPages) ReadAt(into []byte, offset int64) (int, error) {
 	if offset != p.offset {
-		return 0, errors.New("its dictionary is missing") // which the library went back for
+		return 0, errors.New("its dictionary is missing") // the library seeks back only for that
 	}
 	for len(p.unread[0]) == 0 {
 		if len(p.unread[1]) > 0 {
@@ -71,7 +71,8 @@ func (p *plainPages) nextPage() error {
 		return err
 	}
 	codec, levels := p.codec, 0
-	if v2 := &header.DataPageHeaderV2.V; header.Type == format.DataPageV2 {
+	if header.Type == format.DataPageV2 {
+		v2 := &header.DataPageHeaderV2.V
 		p.valuesLeft -= int64(v2.NumValues)
 		levels = int(v2.RepetitionLevelsByteLength + v2.DefinitionLevelsByteLength)
 		if v2.NumNulls == v2.NumValues { // writers then store no values, not even an empty stream of their encoding or codec
@@ -91,7 +92,8 @@ func (p *plainPages) nextPage() error {
 		}
 		page = p.plain
 	}
-	if v1 := &header.DataPageHeader.V; header.Type == format.DataPage {
+	if header.Type == format.DataPage {
+		v1 := &header.DataPageHeader.V
 		p.valuesLeft -= int64(v1.NumValues)
 		page, v1.Statistics = p.withLevelLengths(page, v1), format.Statistics{}
 	}

@@ -2,7 +2,7 @@ package files
 
 import (
 	"encoding/binary"
-	"encoding/hex"
+
 	"fmt"
 	"math"
 	"math/big"
@@ -35,7 +35,7 @@ func newPrinters(f *footer, zone *value.Zone) printers {
 	return printers{zone, f.leaves(), strings.HasPrefix(f.CreatedBy, "parquet-mr"), f.lookUp("writer.time.zone")}
 }
 
-// of gives nil for a column whose bytes are its text.
+// of gives a column's printer, or nil if its bytes are its text.
 func (p printers) of(column *parquet.Column) (printer, error) {
 	kind := column.Type().Kind()
 	stored, fixedBytes := &p.leaves[column.Index()], 0
@@ -129,15 +129,7 @@ func printUnsigned(dst []byte, v *parquet.Value) []byte {
 	return strconv.AppendUint(dst, v.Uint64(), 10)
 }
 
-func printUUID(dst []byte, v *parquet.Value) []byte {
-	for i, b := range v.ByteArray() {
-		if i == 4 || i == 6 || i == 8 || i == 10 {
-			dst = append(dst, '-')
-		}
-		dst = hex.AppendEncode(dst, []byte{b})
-	}
-	return dst
-}
+func printUUID(dst []byte, v *parquet.Value) []byte { return record.AppendUUID(dst, v.ByteArray()) }
 
 // decimalScaleMax is that of BigQuery's and Arrow's widest decimals.
 const decimalScaleMax = 76
@@ -159,11 +151,7 @@ func decimalPrinter(kind parquet.Kind, decimal *format.DecimalType) (printer, er
 		if hi, lo, ok := value.DecimalFromBytes(stored); ok && t.Precision <= 38 && t.Scale <= 38 {
 			return value.Append(dst, t, &value.Value{Hi: hi, Lo: lo, Valid: true}, nil)
 		}
-		n := new(big.Int).SetBytes(stored)
-		if len(stored) > 0 && stored[0] >= 0x80 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
-		}
-		return append(dst, new(big.Rat).SetFrac(n, unit).FloatString(t.Scale)...)
+		return append(dst, new(big.Rat).SetFrac(record.BigInt(stored), unit).FloatString(t.Scale)...)
 	}, nil
 }
 

@@ -29,7 +29,7 @@ type Input struct {
 	*Options
 }
 
-// Options say what files do not say for themselves.
+// Options are the definition's settings for reading a file.
 type Options struct {
 	Text table.TextLayout
 	// KeyFields tell a header from the titles above it: it has one of them.
@@ -113,7 +113,7 @@ type cutter interface {
 // Read hands each chunk to one of several workers, which newWorker makes. One worker gets them in order.
 // The first error stops it; a worker's is returned as it is.
 func Read(ctx context.Context, inputs []Input, workers int, newWorker func() func(*Chunk) error) error {
-	q := &queue{inputs: inputs, abreast: workers > 1}
+	q := &queue{inputs: inputs, interleaves: workers > 1}
 	q.changed.L = &q.mutex
 	group, ctx := errgroup.WithContext(ctx)
 	for range workers {
@@ -130,19 +130,19 @@ func Read(ctx context.Context, inputs []Input, workers int, newWorker func() fun
 // queue shares files among workers. A worker holds a file only while it cuts a chunk, and opens another
 // when all are held: so one large file feeds every core, and compressed files are expanded side by side.
 type queue struct {
-	inputs  []Input
-	abreast bool
-	mutex   sync.Mutex
-	changed sync.Cond
-	next    int
-	idle    []*openFile
-	held    int
-	working int // bytes of text in the chunks that workers have
+	inputs      []Input
+	interleaves bool // whether several files are read at the same pace
+	mutex       sync.Mutex
+	changed     sync.Cond
+	next        int
+	idle        []*openFile
+	held        int
+	working     int // bytes of text in the chunks that workers have
 }
 
-// abreastMax plain files are read at the same pace. Where each holds one topic in order of time,
+// Up to interleavedMax plain files are read at the same pace. Where each holds one topic in order of time,
 // a row's events then arrive close together, and are joined in memory.
-const abreastMax = 16
+const interleavedMax = 16
 
 // A chunk grows to hold its longest record, so these bound the memory however many workers there are.
 const (
@@ -186,7 +186,7 @@ func (q *queue) take() (file *openFile) {
 		}
 		q.changed.Wait()
 	}
-	if len(q.idle) == 0 || q.abreast && q.next < len(q.inputs) && len(q.idle)+q.held < abreastMax && q.inputs[q.next].isPlainText() {
+	if len(q.idle) == 0 || q.interleaves && q.next < len(q.inputs) && len(q.idle)+q.held < interleavedMax && q.inputs[q.next].isPlainText() {
 		file = &openFile{Input: q.inputs[q.next], index: q.next}
 		q.next++
 	} else {

@@ -247,7 +247,8 @@ func TestWorkersSeeEachRecordOnceAndEveryByte(t *testing.T) {
 		defer mutex.Unlock()
 		stored[c.Input] += c.StoredBytes
 		return c.Records(func(r *Record) error {
-			if seen[[2]int64{int64(c.Input), r.Line}]++; string(r.Text) != fmt.Sprint(r.Line) {
+			seen[[2]int64{int64(c.Input), r.Line}]++
+			if string(r.Text) != fmt.Sprint(r.Line) {
 				return fmt.Errorf("line %d holds %s", r.Line, r.Text)
 			}
 			return nil

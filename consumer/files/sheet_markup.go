@@ -23,7 +23,7 @@ type cellMarkup struct {
 	isFormula   bool
 }
 
-// scanMarkup shows visit each cell, and gives the ranges of merged cells.
+// scanMarkup calls visit for each cell, and gives the ranges of merged cells.
 func scanMarkup(book *excelize.File, sheet string, visit func(*cellMarkup) error) (merged []string, _ error) {
 	markup, err := sheetPart(book, sheet)
 	if err != nil {

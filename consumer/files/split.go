@@ -45,7 +45,8 @@ func (s *splitter) split(d *dialect, text []byte, start int) (end int, quotes qu
 	}
 	for at := start; ; at += len(d.separator) {
 		if opening := d.skipSpaces(line, at); d.quoted && opening < len(line) && line[opening] == '"' {
-			if at = s.addQuoted(d, text, opening+1); at < 0 {
+			at = s.addQuoted(d, text, opening+1)
+			if at < 0 {
 				return firstEnd, quoteUnclosed
 			}
 			if at > end {
@@ -156,7 +157,8 @@ func (d *dialect) nextSeparator(line []byte, at int) int {
 		if length < 0 {
 			return len(line)
 		}
-		if at += length; d.separates(line, at) {
+		at += length
+		if d.separates(line, at) {
 			return at
 		}
 		at++
@@ -186,7 +188,8 @@ func (d *dialect) lastSureEnd(text []byte) int {
 		if last < 0 {
 			return end
 		}
-		if at = len(bytes.TrimRight(text[:last], `"`)); (last-at)%2 == 1 {
+		at = len(bytes.TrimRight(text[:last], `"`))
+		if isEvenRun := (last-at)%2 == 1; isEvenRun {
 			continue
 		}
 		if at > 0 && !isBlank(text[at-1]) && text[at-1] != d.separator[len(d.separator)-1] {

@@ -24,8 +24,8 @@ var (
 // textFormat is a way to write records as text.
 type textFormat interface {
 	parser
-	// whole gives the length of a start of c.text that is whole records, or 0 if it needs more text.
-	whole(c *Chunk, ahead lookahead) int
+	// recordsEnd gives the offset in c.text at which its last complete record ends, or 0 if it needs more text.
+	recordsEnd(c *Chunk, ahead lookahead) int
 }
 
 // lookahead says whether more text can follow what a format is shown.
@@ -67,7 +67,8 @@ func (f *openFile) openText(content io.Reader, start []byte, extension string, c
 		return nil, errors.New("this is not UTF-8 text; if it is UTF-16 without a byte order mark, set `encoding: utf-16le` or `utf-16be`")
 	}
 	sample := t.rest
-	if t.crLines = endsLinesWithCR(sample); t.crLines {
+	t.crLines = endsLinesWithCR(sample)
+	if t.crLines {
 		sample = bytes.Clone(sample)
 		crToNewline(sample)
 	}
@@ -110,7 +111,8 @@ func (t *textCutter) fill(text []byte, size int) ([]byte, error) {
 		text = slices.Grow(text, size-len(text))
 		n, err := t.from.Read(text[len(text):size])
 		text = text[:len(text)+n]
-		if t.ended = err == io.EOF; err != nil && !t.ended {
+		t.ended = err == io.EOF
+		if err != nil && !t.ended {
 			return nil, err
 		}
 	}
@@ -160,13 +162,13 @@ func (t *textCutter) cut(c *Chunk) (last bool, err error) {
 		}
 		switch {
 		case t.ended:
-			t.format.whole(c, atEnd)
+			t.format.recordsEnd(c, atEnd)
 			c.Unterminated = t.cutUnseen && len(c.text) > 0 && !bytes.HasSuffix(c.text, newline)
 			return true, nil
 		case len(c.text) < limit:
-			end = t.format.whole(c, moreToCome)
+			end = t.format.recordsEnd(c, moreToCome)
 		default:
-			if end = t.format.whole(c, atLimit); end == 0 {
+			if end = t.format.recordsEnd(c, atLimit); end == 0 {
 				return false, fmt.Errorf("line %d: the record is longer than %d MiB; check the file's format and line ends", t.line, RecordBytesMax>>20)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// apply adds the updates of the record in hand and counts it, or else changes nothing and gives the problem.
+// apply adds the current record's events to the batch and counts it. If it gives a problem, it has added none.
 func (d *Decoder) apply(b *intake.Batch, o *Origin, c *change) *problem {
 	d.addOutsideFields(o, c)
 	d.runTests(c)
@@ -40,6 +40,10 @@ func (d *Decoder) apply(b *intake.Batch, o *Origin, c *change) *problem {
 		}
 	}
 	switch {
+	case matched && !c.image && c.op != opDelete && d.hasDeleteMark():
+		b.Updates.Truncate(before)
+		d.noteRowKeys(c)
+		return unwrappedDelete
 	case timed:
 		b.Counts.Applied++
 		b.NewestTime = max(b.NewestTime, newest)
@@ -58,7 +62,8 @@ func (d *Decoder) apply(b *intake.Batch, o *Origin, c *change) *problem {
 
 // chooseSource gives the first matching source that has a time. Failing that it gives the first whose time
 // field is at least present, or else any that matches.
-func (d *Decoder) chooseSource(m *milestone, c *change) (timeless *source, at int64, p *problem) {
+func (d *Decoder) chooseSource(m *milestone, c *change) (_ *source, at int64, p *problem) {
+	var timeless *source
 	for i := range m.sources {
 		s := &m.sources[i]
 		if !d.matches(s, c) {
@@ -82,23 +87,24 @@ func (d *Decoder) chooseSource(m *milestone, c *change) (timeless *source, at in
 	return timeless, value.NoTime, nil
 }
 
-// emit adds the event that sets a milestone or, with no time, the one that erases it, if it may.
+// emit adds the event that sets a milestone. With no time, it adds one that clears the milestone if the record is
+// a row image under `pick: last_written`, and otherwise nothing.
 func (d *Decoder) emit(updates *intake.Updates, m *milestone, s *source, at int64, c *change) *problem {
-	nullErases := c.image && m.lastWritten
-	erasing := at == value.NoTime
-	if erasing && (!nullErases || d.record.Fields[s.time].Kind == record.Absent) {
+	nullClears := c.image && m.lastWritten
+	clearing := at == value.NoTime
+	if clearing && (!nullClears || d.record.Fields[s.time].Kind == record.Absent) {
 		return nil
 	}
 	reader := &s.reader
 	if err := d.readKey(reader, &d.record.Fields[s.key]); err != nil {
-		if erasing {
+		if clearing {
 			return nil // no row has such a key
 		}
 		return d.badField(c, s.key, causeKey, err)
 	}
 	if s.part != unused {
 		if err := d.readPart(&d.record.Fields[s.part]); err != nil {
-			if erasing {
+			if clearing {
 				return nil // no part has such an id
 			}
 			return d.badField(c, s.part, causeKey, err)
@@ -114,8 +120,8 @@ func (d *Decoder) emit(updates *intake.Updates, m *milestone, s *source, at int6
 	}
 	for i := range s.cells {
 		from, to := &s.cells[i], &e.Cells[i]
-		if erasing || from.slot == unused || d.record.Fields[from.slot].Kind == record.Absent {
-			*to = table.Cell{Known: erasing}
+		if clearing || from.slot == unused || d.record.Fields[from.slot].Kind == record.Absent {
+			*to = table.Cell{Known: clearing}
 			continue
 		}
 		f := &d.record.Fields[from.slot]
@@ -133,7 +139,7 @@ func (d *Decoder) emit(updates *intake.Updates, m *milestone, s *source, at int6
 		if from.emptyIsNull && len(to.Value.Text) == 0 {
 			to.Value.SetNull()
 		}
-		to.Known = to.Value.Valid || nullErases
+		to.Known = to.Value.Valid || nullClears
 	}
 	updates.Add(d.plan.table, d.key, e)
 	return nil
@@ -141,10 +147,10 @@ func (d *Decoder) emit(updates *intake.Updates, m *milestone, s *source, at int6
 
 var errNoKey = errors.New("the key is missing or empty")
 
-// formulaErrors as keys would merge every row whose formula failed.
+// formulaErrors are what a spreadsheet shows for a failed formula. As keys they would merge unrelated rows.
 var formulaErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#DIV/0!", "#NULL!"}
 
-// readKey sets d.key.
+// readKey checks a key field, and encodes it into d.key.
 func (d *Decoder) readKey(reader *value.Reader, f *record.Field) error {
 	t := d.plan.table
 	typ := &t.Columns[t.Key].Type
@@ -166,7 +172,7 @@ func (d *Decoder) readKey(reader *value.Reader, f *record.Field) error {
 		key.Text = value.WithoutZeroFraction(bytes.TrimSpace(key.Text))
 		key.Valid = len(key.Text) > 0
 		if key.Valid && key.Text[0] == '#' && slices.Contains(formulaErrors, string(key.Text)) {
-			return fmt.Errorf("%s is a spreadsheet's error, and no key; mend the formula", key.Text)
+			return fmt.Errorf("%s is a spreadsheet's error, and no key; fix the formula", key.Text)
 		}
 	}
 	if !key.Valid {
@@ -198,11 +204,11 @@ func (d *Decoder) readPart(f *record.Field) error {
 	return value.CheckID(value.String, id)
 }
 
-// lacksTimes reports whether the record has not even the time field of any source that it matches.
+// lacksTimes reports whether the time fields of all matching sources are absent, and not merely null.
 func (d *Decoder) lacksTimes(c *change) bool {
 	for _, m := range d.topic.milestones {
 		for i := range m.sources {
-			if s := &m.sources[i]; d.matches(s, c) && d.record.Fields[d.culprit(s.time)].Kind != record.Absent {
+			if s := &m.sources[i]; d.matches(s, c) && d.record.Fields[d.blamedSlot(s.time)].Kind != record.Absent {
 				return false
 			}
 		}
@@ -216,7 +222,7 @@ func (d *Decoder) noTime(c *change) *problem {
 	for _, m := range d.topic.milestones {
 		for i := range m.sources {
 			s := &m.sources[i]
-			slot, state := d.culprit(s.time), "holds no time"
+			slot, state := d.blamedSlot(s.time), "holds no time"
 			if d.record.Fields[slot].Kind == record.Absent {
 				state = "is missing"
 			}

@@ -33,7 +33,7 @@ func (d *Decoder) canalMessage(b *intake.Batch, o *Origin) *problem {
 	return d.unknownOp(atOp)
 }
 
-// canalRows applies each row on its own. It gives a problem only if that is the whole message's.
+// canalRows applies or rejects each row on its own. It gives a problem only if the whole message is to be rejected.
 func (d *Decoder) canalRows(b *intake.Batch, o *Origin, op op) *problem {
 	r := d.cdc
 	c, p := r.change(op)

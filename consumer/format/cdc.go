@@ -41,7 +41,7 @@ type cdcReader struct {
 	timeUnit  record.Unit
 
 	noSchema *rowTypes // for Debezium's messages without one
-	rows     [][]byte  // of the Canal message in hand
+	rows     [][]byte  // of the current Canal message
 }
 
 // newCDCReader gives nil for a format that has no envelope.
@@ -100,7 +100,7 @@ func (r *cdcReader) text(slot int) []byte {
 	return nil
 }
 
-// change describes the envelope in hand. A change time of zero, which some snapshots have, is none.
+// change describes the current envelope. A change time of zero, which some snapshots have, is none.
 func (r *cdcReader) change(op op) (change, *problem) {
 	ticks, err := new(value.Reader).Parse(value.Type{Kind: value.Bigint}, r.text(atTime))
 	if err != nil {
@@ -134,7 +134,7 @@ func (c *change) orderedAt(position table.Position) int64 {
 	return max(c.time, value.NoTime+1) // a change without a time still outranks a snapshot
 }
 
-// image applies the one row of the envelope in hand.
+// image applies the single row of the current envelope.
 func (d *Decoder) image(b *intake.Batch, o *Origin, op op) *problem {
 	c, p := d.cdc.change(op)
 	if p != nil {

@@ -65,7 +65,8 @@ func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f 
 		text = d.text(f)
 	}
 	if t.Kind == value.String {
-		if *v = (value.Value{Text: text, Valid: true}); !utf8.Valid(text) {
+		*v = value.Value{Text: text, Valid: true}
+		if !utf8.Valid(text) {
 			return errNotUTF8
 		}
 		return nil

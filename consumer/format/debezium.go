@@ -15,7 +15,7 @@ const (
 	atSource
 	atAddedOp
 	atDeleted
-	atSchema // this and what follows stand beside the payload, never in it
+	atSchema // this slot and the next are outside the payload; the earlier ones may be inside it
 	atPayload
 )
 
@@ -38,7 +38,7 @@ func jsonEnvelopeScope() record.Scope {
 // binaryEnvelopeScope leaves out the structs, which a binary reader would spell as JSON.
 func binaryEnvelopeScope() record.Scope { return debeziumScope().Without(atRow, atBefore, atSource) }
 
-// isEnvelope tells one from an unwrapped row, which may have a column with one of these names.
+// isEnvelope tells an envelope from an unwrapped row, which may have a column with one of these names.
 func isEnvelope(hasOp, hasBefore, hasAfter, hasSource bool) bool {
 	return hasOp && (hasBefore || hasAfter || hasSource) || hasBefore && hasAfter && hasSource
 }
@@ -103,9 +103,9 @@ func (d *Decoder) binaryDebezium(b *intake.Batch, o *Origin, schema *compiledSch
 	return d.binaryRow(b, o, schema, body, at, &c)
 }
 
-// debeziumChange describes the message in hand, and says where its row is. Unless that gives an image,
-// it has skipped the message or gives its problem.
-func (d *Decoder) debeziumChange(b *intake.Batch, wrapped bool) (c change, at place, p *problem) {
+// debeziumChange describes the current message, and says where its row is. If c.image is false there is no row
+// to apply: the message has been counted as skipped, or p says why it is rejected.
+func (d *Decoder) debeziumChange(b *intake.Batch, wrapped bool) (c change, at rowLocation, p *problem) {
 	r, slot, kind := d.cdc, atAddedOp, opUpdate
 	if wrapped {
 		slot, at = atOp, after
@@ -138,7 +138,7 @@ func (d *Decoder) debeziumChange(b *intake.Batch, wrapped bool) (c change, at pl
 	return c, at, p
 }
 
-// notice recognises the messages that have no row, by the names of their fields. It is strict, since a row must not pass for one.
+// notice recognises schema changes, heartbeats and transaction markers by their fields. It is strict, since a row must not pass for one.
 func notice(has func(name string) bool, fields int) (intake.SkipCause, bool) {
 	switch {
 	case has("source") && (has("ddl") || has("tableChanges")):

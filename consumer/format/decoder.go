@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
@@ -33,11 +34,11 @@ type Decoder struct {
 	unmatchedNotes map[string]string
 	present        int64 // the wall clock, when it was last read
 
-	// The record in hand.
+	// The current record.
 	record    *record.Record
 	answers   []int // one for each of the topic's tests
 	key       []byte
-	rowKeys   [][]byte // for its reject
+	rowKeys   [][]byte // the keys of the rows that it is about, if it is rejected
 	joined    []byte
 	frame     []byte // the schema id before it, if there is one
 	framed    []byte // for Frame
@@ -99,20 +100,23 @@ func (d *Decoder) jsonRecord(b *intake.Batch, o *Origin, json []byte, types *row
 }
 
 // object applies a JSON object.
-func (d *Decoder) object(b *intake.Batch, o *Origin, json []byte, c *change) (p *problem) {
+func (d *Decoder) object(b *intake.Batch, o *Origin, json []byte, c *change) *problem {
 	d.record.Reset()
 	types := c.types
 	if d.topic.schema == unused {
 		if err := d.json.Extract(d.record, json); err != nil {
 			return notJSON(err)
 		}
-	} else if types, p = d.extractWithSchema(d.json, d.record, json, d.topic.schema, d.topic.payload); p != nil {
-		return p
-	} else if types == nil {
-		types = c.types
+	} else {
+		inline, p := d.extractWithSchema(d.json, d.record, json, d.topic.schema, d.topic.payload)
+		if p != nil {
+			return p
+		}
+		types = cmp.Or(inline, types)
 	}
 	types.decode(c.at, d.record)
-	if p = d.apply(b, o, c); p != nil && p.cause == causeTime && (!c.image || c.unwrapped) && d.lacksTimes(c) {
+	p := d.apply(b, o, c)
+	if p != nil && p.cause == causeTime && (!c.image || c.unwrapped) && d.lacksTimes(c) {
 		p.reason += envelopeHint(json)
 	}
 	return p
@@ -121,18 +125,18 @@ func (d *Decoder) object(b *intake.Batch, o *Origin, json []byte, c *change) (p 
 // change is what is known of a record besides its fields.
 type change struct {
 	flat  bool // a row of a CSV or Parquet file
-	image bool // a row image, which the rest describe
+	image bool // a CDC row image, which the fields below describe
 	// unwrapped says that the image came without an envelope, and so may not say where it is from.
 	unwrapped bool
 	op        op
-	at        place
+	at        rowLocation
 	types     *rowTypes // nil if nothing is known of them
 	// time is the change time in microseconds, or value.NoTime.
 	time            int64
 	database, table []byte
 }
 
-// addOutsideFields fills the slots that the record left absent from its folders and its envelope.
+// addOutsideFields adds the fields that come from folders, Kafka and the envelope. The record's own fields win.
 func (d *Decoder) addOutsideFields(o *Origin, c *change) {
 	tp := d.topic
 	for _, f := range d.folders.wanted {
@@ -145,15 +149,13 @@ func (d *Decoder) addOutsideFields(o *Origin, c *change) {
 		d.addText(tp.kafkaKey, o.Key)
 	}
 	if tp.time != unused {
-		if millis, _, _, fromKafka := o.Position.Kafka(); c.time >= value.Day {
+		if c.time >= value.Day {
 			d.add(tp.time, record.Field{Kind: record.Instant, Number: c.time})
-		} else if fromKafka {
+		} else if millis, _, _, fromKafka := o.Position.Kafka(); fromKafka {
 			d.add(tp.time, record.Field{Kind: record.Instant, Number: record.Millis.Micros(millis)})
 		}
 	}
-	if c.flat {
-		d.addText(tp.op, opNames[opSnapshot])
-	} else if c.image {
+	if c.flat || c.image {
 		d.addText(tp.op, opNames[c.op])
 		d.addText(tp.database, c.database)
 		d.addText(tp.table, c.table)

@@ -46,14 +46,14 @@ type schemaCache struct {
 	last *compiledSchema
 }
 
-// compiledSchema is a registry's schema made ready for one topic, or else the problem of all its messages.
+// compiledSchema is a registry's schema made ready for one topic. If it cannot be used, problem rejects all its messages.
 type compiledSchema struct {
 	id       registry.ID
 	problem  *problem
 	encoding connect.Encoding
 	json     *rowTypes // of a JSON Schema
 	// rows has a reader for each place where a row may be, and envelope one for a Debezium topic.
-	rows     [places]wireReader
+	rows     [rowLocations]wireReader
 	envelope wireReader
 	// A Protobuf schema may have several types of message.
 	types     map[*connect.Schema]*rowTypes
@@ -96,10 +96,10 @@ func (d *Decoder) framedMessage(ctx context.Context, b *intake.Batch, o *Origin,
 	case schema.envelope != nil:
 		return d.binaryDebezium(b, o, schema, body), nil
 	}
-	return d.binaryRow(b, o, schema, body, whole, &change{}), nil
+	return d.binaryRow(b, o, schema, body, topLevel, &change{}), nil
 }
 
-func (d *Decoder) binaryRow(b *intake.Batch, o *Origin, schema *compiledSchema, body []byte, at place, c *change) *problem {
+func (d *Decoder) binaryRow(b *intake.Batch, o *Origin, schema *compiledSchema, body []byte, at rowLocation, c *change) *problem {
 	d.record.Reset()
 	if err := schema.rows[at].Extract(d.record, body); err != nil {
 		return schema.misfit(err)
@@ -112,9 +112,9 @@ func (s *compiledSchema) misfit(err error) *problem {
 	return unparsable("the record does not fit schema %s: %v", s.id, err)
 }
 
-// typesOf takes a message that a reader has accepted.
+// typesOf gives the Connect types of a message, which a reader must have accepted.
 func (s *compiledSchema) typesOf(body []byte, tp *topic) *rowTypes {
-	described := s.rows[whole].Schema(body)
+	described := s.rows[topLevel].Schema(body)
 	if s.lastTypes == nil || s.lastTypes.schema != described {
 		if s.types[described] == nil {
 			s.types[described] = tp.newRowTypes(described, s.encoding)
@@ -143,7 +143,7 @@ func (d *Decoder) schema(ctx context.Context, id registry.ID) (*compiledSchema, 
 	return compiled, nil
 }
 
-// compile goes by the type that the registry gives, whatever the topic's format.
+// compile picks the reader by the schema's type in the registry, whatever the topic's format.
 func (s *compiledSchema) compile(schema *registry.Schema, tp *topic) error {
 	var readerFor func(record.Scope) wireReader
 	switch schema.Type {
@@ -168,9 +168,9 @@ func (s *compiledSchema) compile(schema *registry.Schema, tp *topic) error {
 	default:
 		return fmt.Errorf("its type is %.20s, not Avro, Protobuf or JSON", schema.Type)
 	}
-	s.rows[whole] = readerFor(tp.scope)
+	s.rows[topLevel] = readerFor(tp.scope)
 	if tp.format == table.Debezium {
-		s.rows[before], s.rows[after] = readerFor(tp.scope.Under(placeNames[before])), readerFor(tp.scope.Under(placeNames[after]))
+		s.rows[before], s.rows[after] = readerFor(tp.scope.Under(locationNames[before])), readerFor(tp.scope.Under(locationNames[after]))
 		s.envelope = readerFor(binaryEnvelopeScope())
 	}
 	return nil

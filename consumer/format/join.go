@@ -44,14 +44,14 @@ func (tp *topic) joinedSlot(fields []string, separator byte) int {
 	return j.slot
 }
 
-// fill sets the join's slot in the record in hand.
+// fill sets the join's slot in the current record.
 func (d *Decoder) fill(j *join) {
 	r := d.record
 	d.joined = d.joined[:0]
 	for i, slot := range j.fields {
 		text := bytes.TrimSpace(d.text(&r.Fields[slot]))
 		if len(text) == 0 {
-			r.Fields[j.slot] = r.Fields[d.culprit(j.slot)]
+			r.Fields[j.slot] = r.Fields[d.blamedSlot(j.slot)]
 			return
 		}
 		if j.separator == idSeparator {
@@ -74,9 +74,9 @@ func (d *Decoder) fill(j *join) {
 	r.Fields[j.slot] = record.Field{Kind: record.Text, Text: r.Keep(append(r.Scratch, d.joined...))}
 }
 
-// culprit gives the field for want of which a join has no value, or else the slot itself.
+// blamedSlot gives, for a join that has no value, the slot of the field that is missing. For any other slot it gives that slot.
 // One that is absent or broken comes before one that is null, since a null time can erase a milestone.
-func (d *Decoder) culprit(slot int) int {
+func (d *Decoder) blamedSlot(slot int) int {
 	i := slices.IndexFunc(d.topic.joins, func(j join) bool { return j.slot == slot })
 	if i < 0 {
 		return slot

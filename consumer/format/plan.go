@@ -37,8 +37,10 @@ type topic struct {
 	cellsMax   int
 	// The slots of the $ fields.
 	kafkaKey, time, op, database, table int
-	// The slots of what Kafka Connect wraps a plain record in, if any name reaches into that.
+	// The slots of Kafka Connect's wrapper, used only if the definition names a field as payload.NAME.
 	schema, payload int
+	// deleteMark is the slot that DeleteMarks fill. It is unused if the definition names one of them itself.
+	deleteMark int
 }
 
 // isBinary says that all the topic's Kafka messages have a schema's id.
@@ -58,7 +60,7 @@ type source struct {
 	when                     []condition
 	takesDeletes             bool
 	key, time, part, version int    // slots
-	joins                    []join // those among them
+	joins                    []join // those of key, time and part that are made of several fields
 	cells                    []cell
 	reader                   value.Reader
 }
@@ -67,7 +69,7 @@ type cell struct {
 	slot   int
 	typ    value.Type
 	reader value.Reader
-	// emptyIsNull is for a supplied look-up, as a text export spells null that way and the dimension should then answer.
+	// emptyIsNull is for a look-up column that events may supply. Text exports write null as "", which must not override the dimension.
 	emptyIsNull bool
 }
 
@@ -115,6 +117,7 @@ func compileTopic(t *table.Table, name string, format table.Format) *topic {
 		tp.schema, tp.payload = tp.slot("schema"), tp.slot("payload")
 	}
 	tp.scope = record.NewScope(tp.fields...)
+	tp.watchDeleteMarks()
 	slot := func(name string) int { return slices.Index(tp.fields, name) }
 	tp.kafkaKey, tp.time, tp.op, tp.database, tp.table = slot("$key"), slot("$time"), slot("$op"), slot("$database"), slot("$table")
 	return tp

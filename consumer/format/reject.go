@@ -41,9 +41,9 @@ func tooLarge(size int) *problem {
 
 func notJSON(err error) *problem { return unparsable("the record cannot be read: %v", err) }
 
-// badField describes a field of the record in hand that could not be read.
+// badField describes a field of the current record that could not be read.
 func (d *Decoder) badField(c *change, slot int, cause string, err error) *problem {
-	slot = d.culprit(slot)
+	slot = d.blamedSlot(slot)
 	f, detail := &d.record.Fields[slot], err.Error()
 	switch {
 	case f.Kind == record.Broken:
@@ -57,7 +57,7 @@ func (d *Decoder) badField(c *change, slot int, cause string, err error) *proble
 	return &problem{cause, fmt.Sprintf("field %q: %s", d.topic.fields[slot], detail)}
 }
 
-// noteRowKeys reads what keys it can from the record in hand, which is about to be rejected.
+// noteRowKeys reads what keys it can from the current record, which is about to be rejected.
 func (d *Decoder) noteRowKeys(c *change) {
 	d.rowKeys = nil
 	for _, m := range d.topic.milestones {
@@ -79,7 +79,7 @@ func (d *Decoder) noteRowKey(s *source) {
 	}
 }
 
-// reject takes ownership of kept.
+// reject adds a reject to the batch. It takes ownership of kept, the record's bytes.
 func (d *Decoder) reject(b *intake.Batch, o *Origin, kept []byte, p *problem) *intake.Reject {
 	b.Counts.Rejected++
 	b.Rejects = append(b.Rejects, intake.Reject{
@@ -95,8 +95,8 @@ func (d *Decoder) Reject(b *intake.Batch, o *Origin, unsplit []byte, cause, reas
 	d.reject(b, o, bytes.Clone(unsplit), &problem{cause, reason}).Unsplit = true
 }
 
-// RejectRow is Reject for text that does not fit the header. What stands in a key's column still says whose it is.
-// Its quotes cannot be trusted, so every line end and separator counts.
+// RejectRow is Reject for text that does not fit the header. It notes whatever may be a key, so that erasing that key
+// finds the reject. The text's quotes cannot be trusted, so it is split at every line end and separator.
 func (d *Decoder) RejectRow(b *intake.Batch, o *Origin, unsplit []byte, cause, reason string) {
 	const linesMax, surplusMax = 1000, 16
 	d.rowKeys = nil
@@ -120,7 +120,7 @@ func (d *Decoder) noteCellKeys(o *Origin, cells [][]byte) {
 	if d.readCells(cells) != nil {
 		return
 	}
-	d.addOutsideFields(o, &change{flat: true})
+	d.addOutsideFields(o, &change{flat: true, op: opSnapshot})
 	for _, m := range d.topic.milestones {
 		for i := range m.sources {
 			d.noteRowKey(&m.sources[i])

@@ -8,6 +8,7 @@ import (
 	"github.com/accrue-stream/accrue/consumer/format/jsonscan"
 	"github.com/accrue-stream/accrue/consumer/format/record"
 	"github.com/accrue-stream/accrue/intake"
+	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/value"
 )
 
@@ -40,11 +41,15 @@ func (d *Decoder) SetHeader(names []string, separator string) {
 }
 
 // Row reads a row of a CSV, Hive text, workbook or Parquet file. A nil cell, or one past the end, is null.
-// Whatever the topic's format, the row is a plain record whose $op is snapshot.
+// Whatever the topic's format, the row is a plain record whose $op is snapshot, or delete if Debezium marked it so.
 func (d *Decoder) Row(b *intake.Batch, o *Origin, cells [][]byte) {
 	p := d.readCells(cells)
 	if p == nil {
-		p = d.apply(b, o, &change{flat: true})
+		c := change{flat: true, op: opSnapshot}
+		if d.topic.format == table.Debezium && d.hasDeleteMark() {
+			c.op = opDelete
+		}
+		p = d.apply(b, o, &c)
 	}
 	if p != nil {
 		kept := d.reject(b, o, d.header.asJSON(cells), p)

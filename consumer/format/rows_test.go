@@ -16,7 +16,8 @@ func (r *rig) row(header, line string) string {
 	r.SetHeader(strings.Split(header, "|"), "|")
 	var cells [][]byte
 	for cell := range strings.SplitSeq(line, "|") {
-		if cells = append(cells, []byte(cell)); cell == "-" {
+		cells = append(cells, []byte(cell))
+		if cell == "-" {
 			cells[len(cells)-1] = nil
 		}
 	}

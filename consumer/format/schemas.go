@@ -10,39 +10,39 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// place is where a message has its row.
-type place uint8
+// rowLocation is where a message has its row.
+type rowLocation uint8
 
 const (
-	whole place = iota
+	topLevel rowLocation = iota
 	before
 	after
-	places // their number
+	rowLocations // their number
 )
 
-var placeNames = [places]string{before: "before", after: "after"}
+var locationNames = [rowLocations]string{before: "before", after: "after"}
 
 // rowTypes is what the schema of a message says of the rows in it.
 type rowTypes struct {
 	schema *connect.Schema // nil for messages that have none
-	at     [places]*connect.Types
+	at     [rowLocations]*connect.Types
 }
 
 func (tp *topic) newRowTypes(schema *connect.Schema, encoding connect.Encoding) *rowTypes {
 	t := &rowTypes{schema: schema}
-	for at, name := range placeNames {
+	for at, name := range locationNames {
 		var row *connect.Schema
 		if schema != nil {
 			row = schema.Find(name)
 		}
-		if types := connect.NewTypes(row, tp.fields, encoding, tp.format == table.Debezium); types.MatterAtAll() {
+		if types := connect.NewTypes(row, tp.fields, encoding, tp.format == table.Debezium); types.NeedDecoding() {
 			t.at[at] = types
 		}
 	}
 	return t
 }
 
-func (t *rowTypes) decode(at place, r *record.Record) {
+func (t *rowTypes) decode(at rowLocation, r *record.Record) {
 	if t != nil && t.at[at] != nil {
 		t.at[at].Decode(r)
 	}
@@ -65,7 +65,7 @@ type inlineSchema struct {
 	types *rowTypes
 }
 
-// schemaLead is how such a message starts.
+// schemaLead is how a message with an inline schema starts.
 const schemaLead = `{"schema":`
 
 // extractWithSchema reads a message into r, and gives the types of its schema if it has one and a payload, in these slots.
@@ -100,7 +100,7 @@ func (d *Decoder) extractWithSchema(e *jsonscan.Extractor, r *record.Record, mes
 		described = &connect.Schema{} // a plain record's own field
 	case err != nil:
 		return nil, &problem{causeSchema, `the envelope's field "schema" is not a Kafka Connect schema: ` + err.Error()}
-	case d.topic.format != table.Debezium: // whose names start with the payload's
+	case d.topic.format != table.Debezium: // a plain topic's definition names its fields as payload.NAME
 		described.Field = "payload"
 		described = &connect.Schema{Fields: []connect.Schema{*described}}
 	}

@@ -106,7 +106,8 @@ func spellProtobuf(_ []byte, fields []eventField) (message, schema string) {
 	types := map[string]string{"time": "google.protobuf.Timestamp", "long": "int64", "string": "string", "decimal": "confluent.type.Decimal"}
 	for i, f := range fields {
 		schema += fmt.Sprintf("%s %s = %d;", types[f.kind], f.name, i+1)
-		switch number := protowire.Number(i + 1); f.kind {
+		number := protowire.Number(i + 1)
+		switch f.kind {
 		case "time":
 			message += delimited(number, varint(1, f.number/1000))
 		case "long":

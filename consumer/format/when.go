@@ -42,8 +42,8 @@ func (t *test) find(text []byte) int {
 	if i := slices.IndexFunc(t.values, func(v []byte) bool { return bytes.EqualFold(v, text) }); i >= 0 {
 		return i
 	}
-	if whole := value.WithoutZeroFraction(text); len(whole) < len(text) {
-		return t.find(whole)
+	if trimmed := value.WithoutZeroFraction(text); len(trimmed) < len(text) {
+		return t.find(trimmed)
 	}
 	return noValue
 }
@@ -125,8 +125,8 @@ func (d *Decoder) nearestMiss() (slot int) {
 					continue
 				}
 				closeness--
-				if failed := d.topic.tests[when[k].test].slot; missed == unused || d.record.Fields[missed].Kind == record.Absent {
-					missed = failed
+				if missed == unused || d.record.Fields[missed].Kind == record.Absent {
+					missed = d.topic.tests[when[k].test].slot
 				}
 			}
 			if closeness > best {

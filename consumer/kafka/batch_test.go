@@ -63,7 +63,7 @@ func compressed(name string, h kmsg.RecordBatch) batch {
 
 // parse takes a fetched partition the whole way to records.
 func parse(data []byte, from int64, aborted ...kmsg.FetchResponseTopicPartitionAbortedTransaction) (records []Record, next int64, err error) {
-	c := newCursor(place{"a", 0}, topicID{}, from, 0)
+	c := newCursor(topicPartition{"a", 0}, topicID{}, from, 0)
 	s := span{cursor: c}
 	if err := c.scan(&kmsg.FetchResponseTopicPartition{LastStableOffset: 1 << 40, RecordBatches: data, AbortedTransactions: aborted}, s.add); err != nil {
 		return nil, c.next, err
@@ -192,7 +192,7 @@ func TestOneWrongTimestampDoesNotMoveTheClock(t *testing.T) {
 		{8000, 0}, {1000, 1000}, {2000, 1000}, {4070908800000, 2000}, {3000, 3000}, {8999, 3000}, {4000, 4000}, {-1, 4000},
 		{5, 4000}, {4070908800000, 4000}, {4070908800000, 4000},
 	} {
-		c.passBatches([]batch{with(header(0, "x"), func(h *kmsg.RecordBatch) { h.FirstTimestamp, h.MaxTimestamp = step.stamp, step.stamp })}, now)
+		c.advanceClock([]batch{with(header(0, "x"), func(h *kmsg.RecordBatch) { h.FirstTimestamp, h.MaxTimestamp = step.stamp, step.stamp })}, now)
 		if c.through != step.through*1000 {
 			t.Fatalf("after %d the clock is %d, want %d", step.stamp, c.through/1000, step.through)
 		}

@@ -34,9 +34,9 @@ const (
 type timing struct {
 	longPoll      time.Duration // how long a broker holds a fetch that has nothing to return
 	metadataEvery time.Duration // how often new partitions are looked for
-	settle        time.Duration // how long a failure lasts before it is an outage, not a leader change
+	outageAfter   time.Duration // how long a failure lasts before it is an outage, not a leader change
 	topicGrace    time.Duration // how long a topic may be missing: a broker that has just started knows none
-	patience      time.Duration // how long work that has an end waits for a broker
+	patience      time.Duration // how long a bounded read, a produce or a query waits for a broker
 }
 
 // Client is a connection to one cluster. Its methods may be called concurrently.
@@ -48,12 +48,12 @@ type Client struct {
 	throttleLog        rate.Sometimes
 	refusesCompression atomic.Bool
 
-	mu       sync.Mutex
-	versions map[string]map[int16]versionRange // by address, then request key
-	brokers  []string                          // the addresses last advertised
-	informer string                            // the address that last gave metadata
-	outage   error
-	warnedAt time.Time
+	mu           sync.Mutex
+	versions     map[string]map[int16]versionRange // by address, then request key
+	brokers      []string                          // the addresses last advertised
+	metadataAddr string                            // the address that last gave metadata
+	outage       error
+	warnedAt     time.Time
 }
 
 // NewClient loads the TLS files. It does not connect yet.
@@ -67,7 +67,7 @@ func NewClient(settings *config.Kafka, log *slog.Logger) (*Client, error) {
 		log:         log,
 		throttleLog: rate.Sometimes{Interval: warnEvery},
 		versions:    map[string]map[int16]versionRange{},
-		timing: timing{longPoll: time.Second, metadataEvery: 5 * time.Second, settle: time.Second,
+		timing: timing{longPoll: time.Second, metadataEvery: 5 * time.Second, outageAfter: time.Second,
 			topicGrace: 10 * time.Second, patience: 30 * time.Second},
 		transport: &kafkago.Transport{
 			ClientID:    clientID,
@@ -105,7 +105,7 @@ func (c *Client) setOutage(err error) {
 	c.outage = err
 }
 
-// backoff is the wait after a number of failures in a row. The first is free: brokers close idle and expired connections.
+// backoff is the wait after a number of failures in a row. The first retry is immediate, as brokers close idle connections.
 func backoff(failures int) time.Duration {
 	if failures <= 1 {
 		return 0
@@ -113,7 +113,8 @@ func backoff(failures int) time.Duration {
 	return min(25*time.Millisecond<<min(failures-2, 8), 2*time.Second)
 }
 
-// retry calls try until it succeeds, or fails for good, or giveUp accepts a failure that has lasted so long.
+// retry calls try until it succeeds, fails in a way that waiting cannot fix, or giveUp says to stop.
+// giveUp gets the last error and the time since the first try.
 func retry(ctx context.Context, giveUp func(err error, lasted time.Duration) bool, try func() error) error {
 	began := time.Now()
 	for failures := 1; ; failures++ {
@@ -127,11 +128,11 @@ func retry(ctx context.Context, giveUp func(err error, lasted time.Duration) boo
 	}
 }
 
-// outOfPatience is the giveUp of work that has an end.
+// outOfPatience stops retry once the client's patience has passed. Only Follow waits for ever.
 func (c *Client) outOfPatience(_ error, lasted time.Duration) bool { return lasted >= c.patience }
 
-// onlyThroughElections is the giveUp of a quick call: it waits a little for a leader, but not for a broker that is down.
-func onlyThroughElections() func(error, time.Duration) bool {
+// giveUpUnlessElecting stops the retry of an interactive call: it waits briefly for a leader, but not for a broker that is down.
+func giveUpUnlessElecting() func(error, time.Duration) bool {
 	failures := 0
 	return func(err error, lasted time.Duration) bool {
 		failures++

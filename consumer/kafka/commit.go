@@ -30,7 +30,7 @@ func (c *Client) Commit(ctx context.Context, group string, offsets []intake.Offs
 		topic := &request.Topics[indexes[offset.Topic]]
 		topic.Partitions = append(topic.Partitions, partition)
 	}
-	return retry(ctx, onlyThroughElections(), func() error { return c.commit(ctx, request) })
+	return retry(ctx, giveUpUnlessElecting(), func() error { return c.commit(ctx, request) })
 }
 
 func (c *Client) commit(ctx context.Context, request *kmsg.OffsetCommitRequest) error {
@@ -46,9 +46,9 @@ func (c *Client) commit(ctx context.Context, request *kmsg.OffsetCommitRequest) 
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
 			if kafkago.Error(partition.ErrorCode) == kafkago.UnknownMemberId {
-				return fatalf("%s is in use by other consumers; set kafka.group to a name of this table's own", group)
+				return groupInUseError(group)
 			}
-			if err := codeError(place{topic.Topic, partition.Partition}, partition.ErrorCode); err != nil {
+			if err := codeError(topicPartition{topic.Topic, partition.Partition}, partition.ErrorCode); err != nil {
 				return fmt.Errorf("%s: %w", group, err)
 			}
 		}

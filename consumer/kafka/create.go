@@ -21,18 +21,19 @@ func (p *Producer) CreateTopics(ctx context.Context, names []string, partitions 
 	return p.client.CreateTopics(ctx, names, partitions, nil, nil)
 }
 
-// CreateTopics is the Producer's, with settings for the new topics. The wished ones are left out if the cluster refuses them.
-func (c *Client) CreateTopics(ctx context.Context, names []string, partitions int32, needed, wished map[string]string) error {
+// CreateTopics makes the missing topics with some settings, and waits for their leaders.
+// The optional settings are left out if the cluster refuses them.
+func (c *Client) CreateTopics(ctx context.Context, names []string, partitions int32, required, optional map[string]string) error {
 	create := func(configs map[string]string) error {
-		return retry(ctx, onlyThroughElections(), func() error { return c.createMissing(ctx, names, partitions, configs) })
+		return retry(ctx, giveUpUnlessElecting(), func() error { return c.createMissing(ctx, names, partitions, configs) })
 	}
 	all := map[string]string{}
-	maps.Copy(all, needed)
-	maps.Copy(all, wished)
+	maps.Copy(all, required)
+	maps.Copy(all, optional)
 	err := create(all)
-	if isRefusedSetting(err) && len(wished) > 0 {
-		c.log.Info("Kafka refused a new topic's settings; trying without those that it can do without", "without", wished, "cause", err)
-		err = create(needed)
+	if isRefusedSetting(err) && len(optional) > 0 {
+		c.log.Info("Kafka refused a new topic's settings; trying without those that it can do without", "without", optional, "cause", err)
+		err = create(required)
 	}
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (c *Client) CreateTopics(ctx context.Context, names []string, partitions in
 		_, err := c.survey(ctx, names)
 		var missing fatalError
 		if errors.As(err, &missing) {
-			return missing.error // the news may not have reached this broker yet
+			return missing.error // retry: this broker may not know of the new topic yet
 		}
 		return err
 	})

@@ -12,29 +12,29 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// noStop is the stop of a cursor that follows its partition.
+// noStop is the stop offset of a cursor that reads for ever.
 const noStop = math.MaxInt64
 
 // cursor is a read's position in one partition.
 type cursor struct {
-	place
+	topicPartition
 	id     topicID
 	idText string
 	stop   int64 // the offset to read up to
-	// skipsBefore is the offset before which a batch that cannot be read is given up.
+	// An unreadable batch before the offset skipsBefore is skipped as an accepted loss. A later one ends the read.
 	skipsBefore int64
 
 	// The fetch that the cursor is lent to owns these.
 	next, end    int64
 	epoch        int64 // as in intake.Offset
-	checkedEpoch int64 // that of the last leader that was seen to have the records before next
-	through      int64 // microseconds
-	held, heldAt int64 // the high watermark, and a time at or before which it was read
+	checkedEpoch int64 // the epoch of the last leader that was checked for truncation
+	through      int64 // as in intake.Offset
+	held, heldAt int64 // as in intake.Offset: the high watermark, and a time no later than its reading
 	lastStamp    int64 // the timestamp of the last batch with records, in milliseconds
 	servedAt     time.Time
 	mayLose      bool // if next is out of range, go on from the earliest offset there is
 	hasFetched   bool
-	pastDamage   int64 // where to go on if the batch at next is given up, as far as is known
+	pastDamage   int64 // where to resume if the batch at next is skipped, or zero if that is unknown
 	reported     intake.Offset
 	previousJob  <-chan struct{} // closed once the last job with a span of this partition is done
 
@@ -49,8 +49,8 @@ type cursor struct {
 	retryAt      time.Time
 }
 
-func newCursor(p place, id topicID, next, end int64) *cursor {
-	return &cursor{place: p, id: id, idText: id.String(), next: next, end: end, stop: noStop}
+func newCursor(p topicPartition, id topicID, next, end int64) *cursor {
+	return &cursor{topicPartition: p, id: id, idText: id.String(), next: next, end: end, stop: noStop}
 }
 
 func (c *cursor) offset() intake.Offset {
@@ -61,7 +61,7 @@ func (c *cursor) offset() intake.Offset {
 }
 
 // scan moves the cursor over the whole batches in a fetched partition, and passes on those that hold committed records.
-// At the call, next is past the batch, and from is the first offset that is wanted of it.
+// When keep is called, c.next is already past the batch, and from is the first offset in it that has not been read.
 func (c *cursor) scan(fetched *kmsg.FetchResponseTopicPartition, keep func(b batch, from int64)) error {
 	c.end = fetched.LastStableOffset
 	if c.end < 0 {
@@ -101,9 +101,9 @@ func (c *cursor) scan(fetched *kmsg.FetchResponseTopicPartition, keep func(b bat
 	return nil
 }
 
-// passBatches moves through up to the oldest timestamp among some batches and the batch before them.
-// So it takes two batches to move it, and one record with a wrong timestamp cannot.
-func (c *cursor) passBatches(batches []batch, now time.Time) {
+// advanceClock moves c.through up to the oldest timestamp among some batches and the batch before them.
+// So it takes two batches to move the clock, and one record with a wrong timestamp cannot.
+func (c *cursor) advanceClock(batches []batch, now time.Time) {
 	oldest, seen := c.lastStamp, 1
 	if oldest <= value.NoTime {
 		oldest, seen = math.MaxInt64, 0

@@ -11,7 +11,7 @@ const damagedFetchesMax = 5
 var errNoRecords = errors.New("the broker sends no records, though the partition goes on; if this lasts, its log is damaged there: " +
 	"make another replica the leader, or delete the rest of that segment with kafka-delete-records.sh and accept the loss")
 
-// damage is what a read's loop knows of the last batch that it could not read in a partition.
+// damage tracks the last unreadable batch of a partition: its offset, and how often it has been fetched.
 type damage struct {
 	at       int64
 	fetches  int
@@ -21,12 +21,12 @@ type damage struct {
 
 func isDamage(err error) bool { return errors.Is(err, errCorrupt) || errors.Is(err, errOldFormat) }
 
-// judgeDamage takes the outcome of a cursor's fetch. It ends the read at a batch that stays unreadable, or moves the cursor
-// past it if that loss is accepted. It gives the failure to wait out, if any.
-func (r *read) judgeDamage(c *cursor, err error) error {
+// handleDamage takes the error, if any, of a cursor's fetch. If a batch stays unreadable, it gives a fatal error, or
+// moves the cursor past the batch if that loss is accepted. Any other error that it gives is one to retry.
+func (r *read) handleDamage(c *cursor, err error) error {
 	d := &c.damage
 	if d.skipping && (err == nil || c.next != d.at) {
-		r.client.acceptLosses([]string{fmt.Sprintf("%s: offsets %d to %d could not be read", c, d.lostFrom, d.at-1)})
+		r.client.logLosses([]string{fmt.Sprintf("%s: offsets %d to %d could not be read", c, d.lostFrom, d.at-1)})
 		*d = damage{}
 	}
 	if !isDamage(err) {
@@ -44,7 +44,7 @@ func (r *read) judgeDamage(c *cursor, err error) error {
 		return unreadableError(found)
 	}
 	if !d.skipping {
-		r.client.acceptLosses([]string{found.Error()})
+		r.client.logLosses([]string{found.Error()})
 		d.skipping, d.lostFrom = true, c.next
 	}
 	c.next, c.epoch = max(c.next+1, c.pastDamage), 0
@@ -71,7 +71,7 @@ func pastDamage(data []byte, next, end int64) int64 {
 	return 0
 }
 
-// unreadableError is the end of a read that has met a batch that it cannot use.
+// unreadableError is the fatal error for a batch that cannot be read, with what to do about it.
 func unreadableError(found error) error {
 	remedy := "copy the records to another topic with a current client"
 	if errors.Is(found, errCorrupt) {

@@ -34,19 +34,19 @@ func isRefusedLogin(err error) bool { return errors.As(err, new(loginError)) }
 // errNoLeader is what a partition gives during an election, while its replicas are down, or just after its deletion.
 var errNoLeader = errors.New("the partition has no leader; check that its brokers are running and that the topic still exists")
 
-// codeError turns the code in a response into an error about a place, or nil.
-func codeError(place fmt.Stringer, code int16) error {
+// codeError turns the code in a response into an error about a subject, such as a partition, or nil.
+func codeError(subject fmt.Stringer, code int16) error {
 	switch err := kafkago.Error(code); err {
 	case 0:
 		return nil
 	case kafkago.TopicAuthorizationFailed, kafkago.GroupAuthorizationFailed, kafkago.ClusterAuthorizationFailed:
-		return fatalf("%s: Kafka refused access (%s); grant it to the user that accrue logs in as, with kafka-acls.sh or in its IAM policy", place, err.Title())
+		return fatalf("%s: Kafka refused access (%s); grant it to the user that accrue logs in as, with kafka-acls.sh or in its IAM policy", subject, err.Title())
 	case kafkago.InvalidTopic, kafkago.UnsupportedVersion, kafkago.UnsupportedCompressionType, kafkago.PolicyViolation,
 		kafkago.MessageSizeTooLarge, kafkago.RecordListTooLarge, kafkago.InvalidRecord, kafkago.InvalidTimestamp,
 		kafkago.InvalidPartitionNumber, kafkago.InvalidReplicationFactor, kafkago.UnsupportedForMessageFormat:
-		return fatalf("%s: %w", place, err)
+		return fatalf("%s: %w", subject, err)
 	default:
-		return fmt.Errorf("%s: %w", place, err)
+		return fmt.Errorf("%s: %w", subject, err)
 	}
 }
 
@@ -63,7 +63,7 @@ func isHangUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-// named is a place that is not a partition.
+// named is a subject for codeError other than a partition, such as a topic or a group.
 type named string
 
 func (n named) String() string { return string(n) }

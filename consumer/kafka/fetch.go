@@ -47,7 +47,7 @@ func (r *read) fetch(ctx context.Context, f *fetch) {
 	}
 }
 
-// fetchFrom gives a failure that is common to all the cursors, and notes those of single ones.
+// fetchFrom returns a failure of the whole request. Those of single partitions go into f.failures.
 func (r *read) fetchFrom(ctx context.Context, f *fetch) error {
 	if err := r.checkLeaders(ctx, f); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (r *read) fetchFrom(ctx context.Context, f *fetch) error {
 	if size < fetchBytesMin/4 {
 		throttle = max(throttle, fetchSpacing-time.Since(f.began))
 	}
-	_ = sleep.For(ctx, throttle) // the loop notices the end itself
+	_ = sleep.For(ctx, throttle) // the loop notices a cancelled context itself
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (r *read) fetchRequest(f *fetch) *kmsg.FetchRequest {
 		partition := kmsg.NewFetchRequestTopicPartition()
 		partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = c.partition, c.next, partitionBytesMax
 		// Without this a former leader would answer, and say that the partition ends where its own copy does.
-		partition.CurrentLeaderEpoch = int32(f.layout.epoch(c.place) - 1)
+		partition.CurrentLeaderEpoch = int32(f.layout.epoch(c.topicPartition) - 1)
 		topic := &request.Topics[len(request.Topics)-1]
 		topic.Partitions = append(topic.Partitions, partition)
 	}
@@ -126,20 +126,20 @@ func (r *read) fetchRequest(f *fetch) *kmsg.FetchRequest {
 
 func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 	response := done.response.(*kmsg.FetchResponse)
-	asked := make(map[place]*cursor, len(f.cursors))
+	asked := make(map[topicPartition]*cursor, len(f.cursors))
 	names := map[topicID]string{}
 	for _, c := range f.cursors {
-		asked[c.place], names[c.id] = c, c.topic
+		asked[c.topicPartition], names[c.id] = c, c.topic
 	}
 	moved := false
-	stuck := map[*cursor]bool{} // those that should have moved, and whether they got any bytes
+	stuck := map[*cursor]bool{} // cursors that did not advance though they are behind, and whether they got any bytes
 	for _, topic := range response.Topics {
 		if response.Version >= fetchByTopicID {
 			topic.Topic = names[topic.TopicID]
 		}
 		for i := range topic.Partitions {
 			fetched := &topic.Partitions[i]
-			c := asked[place{topic.Topic, fetched.Partition}]
+			c := asked[topicPartition{topic.Topic, fetched.Partition}]
 			if c == nil {
 				continue
 			}
@@ -154,7 +154,8 @@ func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 			}
 		}
 	}
-	// A response's first batch is always whole, but later partitions may have found no room in it.
+	// A broker always sends the first partition's first batch whole, so that partition must advance. The others may
+	// only have found no room in the response, unless none advanced at all.
 	suspects := f.cursors[:1]
 	if !moved && len(f.failures) == 0 {
 		suspects = f.cursors
@@ -180,20 +181,20 @@ func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartitio
 	}
 	c.hasFetched, c.mayLose = true, false
 	if !r.bounded() {
-		// Since the partitions were listed, a new one may have been given records.
+		// The watermark is dated by the last listing, not by this fetch: a partition added since then may hold records too.
 		c.held, c.heldAt = fetched.HighWatermark, listedAt.UnixMicro()
 	}
 	current := span{cursor: c}
 	err := c.scan(fetched, func(b batch, from int64) {
 		current.add(b, from)
 		if jobs.fills(b) {
-			c.passBatches(current.batches, sentAt)
+			c.advanceClock(current.batches, sentAt)
 			jobs.add(current)
 			jobs.send()
 			current = span{cursor: c}
 		}
 	})
-	c.passBatches(current.batches, sentAt)
+	c.advanceClock(current.batches, sentAt)
 	switch {
 	case r.bounded() && c.next >= c.stop:
 		c.through = max(c.through, r.stopsSeenAt.UnixMicro())
@@ -207,29 +208,29 @@ func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartitio
 	return err
 }
 
-// outOfRange finds out why the broker does not have the cursor's offset. It gives nil if it may be asked for again.
+// outOfRange finds out why the broker does not have the cursor's offset. It gives nil if the fetch can be retried.
 func (r *read) outOfRange(ctx context.Context, l *layout, c *cursor) error {
-	first, err := r.client.listOffsets(ctx, l, []place{c.place}, config.StartEarliest, readCommitted)
+	first, err := r.client.listOffsets(ctx, l, []topicPartition{c.topicPartition}, config.StartEarliest, readCommitted)
 	if err != nil {
 		return err
 	}
-	ends, err := r.client.listOffsets(ctx, l, []place{c.place}, config.StartLatest, readCommitted)
+	ends, err := r.client.listOffsets(ctx, l, []topicPartition{c.topicPartition}, config.StartLatest, readCommitted)
 	if err != nil {
 		return err
 	}
-	loss := rangeLoss(c.place, c.next, first[c.place], ends[c.place])
+	loss := rangeLoss(c.topicPartition, c.next, first[c.topicPartition], ends[c.topicPartition])
 	switch {
 	case loss == "":
 	case !c.mayLose:
 		return r.lost(loss)
 	default:
-		r.client.acceptLosses([]string{loss})
-		c.next, c.epoch = first[c.place], 0
+		r.client.logLosses([]string{loss})
+		c.next, c.epoch = first[c.topicPartition], 0
 	}
 	return nil
 }
 
-// lost ends the read at a loss that it has met on its way.
+// lost gives the fatal error for a loss that is found while reading.
 func (r *read) lost(loss string) error {
 	if r.bounded() {
 		return fatalf("%s; the log changed while it was being read, so run the command again", loss)

@@ -12,7 +12,7 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// Subscription says what a table reads and how far it has got.
+// Subscription says what a table reads and how far it has read.
 type Subscription struct {
 	Topics []string
 	Saved  []intake.Offset
@@ -37,7 +37,7 @@ func (c *Client) Follow(ctx context.Context, sub Subscription, newHandler func()
 
 func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func() Handler) error {
 	found, starts, err := c.surveyStarts(ctx, sub, func(err error, lasted time.Duration) bool {
-		if lasted >= c.settle {
+		if lasted >= c.outageAfter {
 			c.setOutage(err)
 		}
 		return false
@@ -46,15 +46,15 @@ func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func()
 		return err
 	}
 	resumes, losses := resume(found, starts, sub.Saved)
-	if err := c.judgeLosses(losses, sub); err != nil {
+	if err := c.checkLosses(losses, sub); err != nil {
 		return err
 	}
 	r := &read{listedAt: found.takenAt, client: c, topics: sub.Topics, layout: found.layout, newHandler: newHandler, isShare: sub.Share != nil}
-	if r.isShare && len(found.places) > len(sub.Saved) {
+	if r.isShare && len(found.partitions) > len(sub.Saved) {
 		return ErrNewPartition
 	}
 	var own []*cursor
-	for _, p := range found.places {
+	for _, p := range found.partitions {
 		cursor := newCursor(p, found.topics[p.topic].id, resumes[p].Next, found.ends[p])
 		cursor.epoch = resumes[p].Epoch
 		if sub.AcceptLoss {
@@ -73,8 +73,8 @@ func (c *Client) follow(ctx context.Context, sub Subscription, newHandler func()
 	return r.run(ctx)
 }
 
-// surveyStarts tries surveySaved until it succeeds or gives up.
-func (c *Client) surveyStarts(ctx context.Context, sub Subscription, giveUp func(error, time.Duration) bool) (found *survey, starts map[place]int64, err error) {
+// surveyStarts retries surveySaved until it succeeds or giveUp stops it.
+func (c *Client) surveyStarts(ctx context.Context, sub Subscription, giveUp func(error, time.Duration) bool) (found *survey, starts map[topicPartition]int64, err error) {
 	err = retry(ctx, giveUp, func() (err error) {
 		found, starts, err = c.surveySaved(ctx, sub)
 		return err
@@ -82,19 +82,19 @@ func (c *Client) surveyStarts(ctx context.Context, sub Subscription, giveUp func
 	return found, starts, cmp.Or(ctx.Err(), err)
 }
 
-// surveySaved is a survey that checks the saved offsets for truncation. It also gives where a partition starts that has none.
-func (c *Client) surveySaved(ctx context.Context, sub Subscription) (found *survey, starts map[place]int64, err error) {
+// surveySaved is a survey that also checks the saved offsets for truncation. starts is for partitions with no saved offset.
+func (c *Client) surveySaved(ctx context.Context, sub Subscription) (found *survey, starts map[topicPartition]int64, err error) {
 	found, err = c.survey(ctx, sub.Topics)
 	if err != nil {
 		return nil, nil, err
 	}
-	var points []point
+	var positions []logPosition
 	for _, o := range sub.Saved {
 		if idLoss(o.Topic, o.TopicID, found.topics[o.Topic].id) == "" {
-			points = append(points, pointOf(o))
+			positions = append(positions, positionOf(o))
 		}
 	}
-	found.truncations, err = c.findTruncations(ctx, found.layout, points)
+	found.truncations, err = c.findTruncations(ctx, found.layout, positions)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,18 +102,19 @@ func (c *Client) surveySaved(ctx context.Context, sub Subscription) (found *surv
 	return found, starts, err
 }
 
-func (c *Client) judgeLosses(losses []string, sub Subscription) error {
+// checkLosses fails on any loss, unless the subscription accepts losses, in which case it logs them.
+func (c *Client) checkLosses(losses []string, sub Subscription) error {
 	if len(losses) > 0 && !sub.AcceptLoss {
 		return lossError(losses)
 	}
-	c.acceptLosses(losses)
+	c.logLosses(losses)
 	return nil
 }
 
 // resume gives the position from which each partition is to be followed, and says what has been lost since the offsets were
 // saved. After a loss, that is the earliest offset there is, or the one at which the log was truncated.
-func resume(found *survey, starts map[place]int64, saved []intake.Offset) (offsets map[place]intake.Offset, losses []string) {
-	offsets = map[place]intake.Offset{}
+func resume(found *survey, starts map[topicPartition]int64, saved []intake.Offset) (offsets map[topicPartition]intake.Offset, losses []string) {
+	offsets = map[topicPartition]intake.Offset{}
 	for p, start := range starts {
 		offsets[p] = intake.Offset{Next: start}
 	}
@@ -129,7 +130,7 @@ func resume(found *survey, starts map[place]int64, saved []intake.Offset) (offse
 		if !isRead {
 			continue
 		}
-		p := place{o.Topic, o.Partition}
+		p := topicPartition{o.Topic, o.Partition}
 		offsets[p] = intake.Offset{Next: found.first[p]}
 		loss := idLoss(o.Topic, o.TopicID, topic.id)
 		switch {
@@ -139,8 +140,8 @@ func resume(found *survey, starts map[place]int64, saved []intake.Offset) (offse
 		case int(o.Partition) >= len(topic.leaders):
 			loss = partitionLoss(o.Topic, len(topic.leaders), o.Partition+1)
 		default:
-			loss = cmp.Or(found.truncations.loss(pointOf(o)), rangeLoss(p, o.Next, found.first[p], found.ends[p]))
-			offsets[p] = intake.Offset{Next: max(found.first[p], min(found.truncations[pointOf(o)], found.ends[p]))}
+			loss = cmp.Or(found.truncations.loss(positionOf(o)), rangeLoss(p, o.Next, found.first[p], found.ends[p]))
+			offsets[p] = intake.Offset{Next: max(found.first[p], min(found.truncations[positionOf(o)], found.ends[p]))}
 		}
 		if loss == "" {
 			offsets[p] = o
@@ -159,7 +160,7 @@ func addedSince(found *survey, saved []intake.Offset) (added []intake.Offset) {
 			counts[o.Topic] = max(counts[o.Topic], o.Partition+1)
 		}
 	}
-	for _, p := range found.places {
+	for _, p := range found.partitions {
 		if count, known := counts[p.topic]; known && p.partition >= count {
 			added = append(added, intake.Offset{Topic: p.topic, Partition: p.partition})
 		}
@@ -167,7 +168,7 @@ func addedSince(found *survey, saved []intake.Offset) (added []intake.Offset) {
 	return added
 }
 
-func rangeLoss(p place, next, first, end int64) string {
+func rangeLoss(p topicPartition, next, first, end int64) string {
 	switch {
 	case next < first:
 		return fmt.Sprintf("%s: need offset %d, but the log starts at %d, so offsets %d to %d were deleted before they were read", p, next, first, next, first-1)
@@ -188,7 +189,7 @@ func partitionLoss(topic string, count int, was int32) string {
 	if count == 0 {
 		return fmt.Sprintf("topic %s has been deleted, with whatever had not been read of it, and must be created again", topic)
 	}
-	return fmt.Sprintf("%s: the partition is gone, as the topic now has only %d, so whatever had not been read of it is lost", place{topic, was - 1}, count)
+	return fmt.Sprintf("%s: the partition is gone, as the topic now has only %d, so whatever had not been read of it is lost", topicPartition{topic, was - 1}, count)
 }
 
 // lossesShownMax keeps the error readable when every partition has lost records.
@@ -202,7 +203,7 @@ func lossError(losses []string) error {
 		"and load what is missing from files with `accrue backfill`", strings.Join(losses, ";\n"))
 }
 
-func (c *Client) acceptLosses(losses []string) {
+func (c *Client) logLosses(losses []string) {
 	for _, loss := range losses {
 		c.log.Warn("records were lost; carrying on with those that are left", "loss", loss)
 	}

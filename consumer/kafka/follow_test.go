@@ -249,7 +249,7 @@ func TestCommit(t *testing.T) {
 	got := map[string]int64{}
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
-			got[place{topic.Topic, partition.Partition}.String()] = partition.Offset
+			got[topicPartition{topic.Topic, partition.Partition}.String()] = partition.Offset
 		}
 	}
 	if fmt.Sprint(got) != "map[a/0:5 a/1:7 b/0:6]" {

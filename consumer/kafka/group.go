@@ -43,16 +43,20 @@ type Generation struct {
 // Lead works out the assignment from every member's metadata.
 type Lead func(ctx context.Context, members [][]byte) ([]byte, error)
 
-// Group does not connect yet.
+// Group names a consumer group. It does not connect yet.
 func (c *Client) Group(name string) *Group { return &Group{client: c, name: name} }
 
 func (g *Group) String() string { return "consumer group " + g.name }
 
-// askCoordinator also turns the response's code into an error.
+func groupInUseError(group fmt.Stringer) error {
+	return fatalf("%s is in use by other consumers; set kafka.group to a name of this table's own", group)
+}
+
+// askCoordinator sends a request to the group's coordinator, and turns the response's code into an error.
 func askCoordinator[R kmsg.Response](ctx context.Context, g *Group, request kmsg.Request, codeOf func(R) int16) (response R, err error) {
 	if g.coordinator == "" {
 		// A cluster's first group waits for its coordinators to be chosen.
-		err = retry(ctx, onlyThroughElections(), func() (err error) { g.coordinator, err = g.client.findCoordinator(ctx, g.name); return err })
+		err = retry(ctx, giveUpUnlessElecting(), func() (err error) { g.coordinator, err = g.client.findCoordinator(ctx, g.name); return err })
 		if err != nil {
 			return response, err
 		}
@@ -69,7 +73,7 @@ func askCoordinator[R kmsg.Response](ctx context.Context, g *Group, request kmsg
 	case kafkago.RebalanceInProgress, kafkago.IllegalGeneration:
 		return response, ErrRebalancing
 	case kafkago.InconsistentGroupProtocol:
-		return response, fatalf("%s is in use by other consumers; set kafka.group to a name of this table's own", g)
+		return response, groupInUseError(g)
 	case kafkago.InvalidSessionTimeout:
 		return response, fatalf("%s: the brokers refuse a session timeout of %s; see their group.min.session.timeout.ms", g, sessionTimeout)
 	case kafkago.NotCoordinatorForGroup, kafkago.GroupCoordinatorNotAvailable:
@@ -97,10 +101,11 @@ func (c *Client) findCoordinator(ctx context.Context, group string) (string, err
 	return joinAddr(response.Host, response.Port), nil
 }
 
-// Join waits for the next generation. Metadata that differs from the last starts one. One of the members leads.
+// Join waits for the next generation. Joining with changed metadata starts a rebalance.
+// lead is called only on the member that the coordinator makes the leader.
 func (g *Group) Join(ctx context.Context, metadata []byte, lead Lead) (Generation, error) {
 	var joined *kmsg.JoinGroupResponse
-	err := retry(ctx, onlyThroughElections(), func() (err error) { joined, err = g.join(ctx, metadata); return err })
+	err := retry(ctx, giveUpUnlessElecting(), func() (err error) { joined, err = g.join(ctx, metadata); return err })
 	if err != nil {
 		return Generation{}, err
 	}
@@ -138,9 +143,10 @@ func (g *Group) join(ctx context.Context, metadata []byte) (*kmsg.JoinGroupRespo
 	return response, err
 }
 
-// lead sends heartbeats meanwhile, as the work may take longer than a session.
+// lead computes the assignment, and sends heartbeats meanwhile, as that may take longer than a session.
 func (g *Group) lead(ctx context.Context, members []kmsg.JoinGroupResponseMember, lead Lead) ([]byte, error) {
-	defer g.Stay(ctx, func(error) {})() // the sync that follows gets the same answer
+	stop := g.Stay(ctx, func(error) {}) // if the generation ends, the SyncGroup that follows says so too
+	defer stop()
 	metadata := make([][]byte, len(members))
 	for i, m := range members {
 		metadata[i] = m.ProtocolMetadata
@@ -158,8 +164,8 @@ func (g *Group) heartbeat(ctx context.Context) error {
 	return err
 }
 
-// Stay keeps the membership alive, through any outage, until the function that it gives is called.
-// ended is told when the generation is over, after which the others wait for this member to join again.
+// Stay sends heartbeats, through any outage, until stop is called.
+// It calls ended when the generation is over, after which the others wait for this member to join again.
 func (g *Group) Stay(ctx context.Context, ended func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var beating sync.WaitGroup
@@ -185,12 +191,12 @@ func (g *Group) Leave(ctx context.Context) {
 	_, _ = askCoordinator(ctx, g, request, func(r *kmsg.LeaveGroupResponse) int16 { return r.ErrorCode })
 }
 
-// Assignment gives the current one without joining, or nil if the group has no members.
+// Assignment gives the group's current assignment without joining, or nil if the group has no members.
 func (g *Group) Assignment(ctx context.Context) (assignment []byte, err error) {
 	request := kmsg.NewPtrDescribeGroupsRequest()
 	request.Groups = []string{g.name}
 	var described kmsg.DescribeGroupsResponseGroup
-	err = retry(ctx, onlyThroughElections(), func() error {
+	err = retry(ctx, giveUpUnlessElecting(), func() error {
 		_, err := askCoordinator(ctx, g, request, func(r *kmsg.DescribeGroupsResponse) int16 {
 			if len(r.Groups) != 1 {
 				return int16(kafkago.Unknown)

@@ -74,7 +74,7 @@ func (r *rig) connect(settings config.Kafka) *Client {
 	}
 	client, err := NewClient(&settings, slog.New(slog.NewTextHandler(&r.logged, nil)))
 	must(r.t, err)
-	client.timing = timing{longPoll: 40 * time.Millisecond, metadataEvery: 50 * time.Millisecond, settle: 30 * time.Millisecond,
+	client.timing = timing{longPoll: 40 * time.Millisecond, metadataEvery: 50 * time.Millisecond, outageAfter: 30 * time.Millisecond,
 		topicGrace: 200 * time.Millisecond, patience: 20 * time.Second}
 	r.t.Cleanup(client.Close)
 	return client
@@ -126,7 +126,7 @@ type sink struct {
 	mu      sync.Mutex
 	records []Record
 	flushes []flushed
-	offsets map[place]intake.Offset
+	offsets map[topicPartition]intake.Offset
 	onFlush func() error
 	ended   chan error
 }
@@ -136,7 +136,9 @@ type flushed struct {
 	offsets []intake.Offset
 }
 
-func newSink() *sink { return &sink{offsets: map[place]intake.Offset{}, ended: make(chan error, 1)} }
+func newSink() *sink {
+	return &sink{offsets: map[topicPartition]intake.Offset{}, ended: make(chan error, 1)}
+}
 
 type sinkHandler struct {
 	*sink
@@ -162,12 +164,12 @@ func (h *sinkHandler) Flush(offsets []intake.Offset) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, record := range h.pending {
-		if told := h.offsets[place{record.Topic, record.Partition}]; record.Offset < told.Next && told.Next != h.announced(told) {
+		if told := h.offsets[topicPartition{record.Topic, record.Partition}]; record.Offset < told.Next && told.Next != h.announced(told) {
 			return fmt.Errorf("record %d came after offset %+v", record.Offset, told)
 		}
 	}
 	for _, offset := range offsets {
-		p := place{offset.Topic, offset.Partition}
+		p := topicPartition{offset.Topic, offset.Partition}
 		if before, seen := h.offsets[p]; offset.Next < before.Next || offset.Through > time.Now().UnixMicro() || !seen && offset.Through != 0 {
 			return fmt.Errorf("offset %+v came after %+v", offset, before)
 		}
@@ -202,7 +204,7 @@ func (s *sink) values() string {
 func (s *sink) offset(topic string, partition int32) intake.Offset {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.offsets[place{topic, partition}]
+	return s.offsets[topicPartition{topic, partition}]
 }
 
 // await waits until the sorted values are these.

@@ -27,7 +27,7 @@ type batchBuilder struct {
 	records               []byte
 	count                 int32
 	baseMillis, maxMillis int64
-	hangUps               int // on its account
+	hangUps               int // how often a broker closed the connection on being sent this batch
 }
 
 // add gives the number of bytes that the record takes.
@@ -56,7 +56,7 @@ func appendLength(dst, field []byte) []byte {
 	return binary.AppendVarint(dst, int64(len(field)))
 }
 
-// header gives the batch with its records as they are, from no particular producer.
+// header describes the batch, uncompressed and without a producer id.
 func (b *batchBuilder) header() kmsg.RecordBatch {
 	return kmsg.RecordBatch{PartitionLeaderEpoch: -1, Magic: batchMagic, LastOffsetDelta: b.count - 1, FirstTimestamp: b.baseMillis,
 		MaxTimestamp: b.maxMillis, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, NumRecords: b.count, Records: b.records}
@@ -78,7 +78,7 @@ type inFlightBatches struct {
 	shorten Shorten
 
 	mu      sync.Mutex
-	waiting map[place][]batchBuilder // those not stored yet; only each partition's first is on its way
+	waiting map[topicPartition][]batchBuilder // those not stored yet; only each partition's first is on its way
 }
 
 func (s *inFlightBatches) deliver(ctx context.Context, c *Client) error {
@@ -127,7 +127,7 @@ func (s *inFlightBatches) produce(ctx context.Context, c *Client) error {
 		size := len(b) + len(p.topic) + partitionOverheadBytes
 		r := filling[addr]
 		if r == nil || r.bytes+size > requestBytesMax {
-			r = &produceRequest{addr: addr, batches: map[place]batch{}}
+			r = &produceRequest{addr: addr, batches: map[topicPartition]batch{}}
 			filling[addr], requests = r, append(requests, r)
 		}
 		r.batches[p] = b
@@ -146,7 +146,7 @@ const partitionOverheadBytes = 32
 // produceRequest holds batches for one broker. Only one with a single batch is larger than requestBytesMax.
 type produceRequest struct {
 	addr    string
-	batches map[place]batch
+	batches map[topicPartition]batch
 	bytes   int
 }
 
@@ -175,7 +175,7 @@ func (s *inFlightBatches) produceAt(ctx context.Context, c *Client, r *produceRe
 	response := done.response.(*kmsg.ProduceResponse)
 	for _, topic := range response.Topics {
 		for _, partition := range topic.Partitions {
-			p := place{topic.Topic, partition.Partition}
+			p := topicPartition{topic.Topic, partition.Partition}
 			b := r.batches[p]
 			delete(r.batches, p)
 			switch refusal := withReason(codeError(p, partition.ErrorCode), partition.ErrorMessage); {
@@ -190,8 +190,8 @@ func (s *inFlightBatches) produceAt(ctx context.Context, c *Client, r *produceRe
 	if failure == nil && len(r.batches) > 0 {
 		return errors.New("a Kafka broker did not say whether it had stored some records")
 	}
-	// A broker that enforces a quota reads nothing for so long, and the next request would time out.
-	_ = sleep.For(ctx, time.Duration(response.ThrottleMillis)*time.Millisecond) // what is stored stays so
+	// A broker that enforces a quota ignores the connection for the throttle time, so an earlier request could time out.
+	_ = sleep.For(ctx, time.Duration(response.ThrottleMillis)*time.Millisecond) // the records are stored, even if this is cancelled
 	return failure
 }
 
@@ -200,8 +200,8 @@ func isRefusedCompression(err error) bool {
 	return errors.Is(err, kafkago.UnsupportedCompressionType) || errors.Is(err, kafkago.UnsupportedForMessageFormat)
 }
 
-// settleHangUp takes a closed connection as the verdict on a partition's first batch, once it has happened often enough.
-func (s *inFlightBatches) settleHangUp(p place, hangUp error) error {
+// settleHangUp counts a closed connection against a partition's first batch. After hangUpsMax, the batch is taken to be too large.
+func (s *inFlightBatches) settleHangUp(p topicPartition, hangUp error) error {
 	s.mu.Lock()
 	first := &s.waiting[p][0]
 	first.hangUps++
@@ -213,8 +213,8 @@ func (s *inFlightBatches) settleHangUp(p place, hangUp error) error {
 	return s.settle(p, codeError(p, int16(kafkago.MessageSizeTooLarge)))
 }
 
-// settle acts on the broker's verdict on a partition's first batch. It gives back a refusal that smaller batches cannot avoid.
-func (s *inFlightBatches) settle(p place, refusal error) error {
+// settle removes a partition's first batch if the broker stored it, or splits it if it was too large. It returns any other refusal.
+func (s *inFlightBatches) settle(p topicPartition, refusal error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var instead []batchBuilder

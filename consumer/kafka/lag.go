@@ -12,11 +12,11 @@ func (c *Client) Lag(ctx context.Context, topics []string, saved []intake.Offset
 	if err != nil {
 		return 0, err
 	}
-	next := map[place]int64{}
+	next := map[topicPartition]int64{}
 	for _, o := range saved {
-		next[place{o.Topic, o.Partition}] = o.Next
+		next[topicPartition{o.Topic, o.Partition}] = o.Next
 	}
-	for _, p := range s.places {
+	for _, p := range s.partitions {
 		lag += max(0, s.ends[p]-max(s.first[p], next[p]))
 	}
 	return lag, nil

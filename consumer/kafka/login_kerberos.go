@@ -22,7 +22,7 @@ func (l kerberosLogin) Start(ctx context.Context) (sasl.StateMachine, []byte, er
 
 type kerberosSession struct{ session *kerberos.Session }
 
-// Next is done one step after the session, since kafka-go sends no answer that comes with that news.
+// Next reports that it is done one step late, since kafka-go would not send an answer that is returned together with true.
 func (s kerberosSession) Next(_ context.Context, challenge []byte) (bool, []byte, error) {
 	if s.session.Done() {
 		return true, nil, nil

@@ -14,13 +14,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// place names a partition.
-type place struct {
+// topicPartition names a partition.
+type topicPartition struct {
 	topic     string
 	partition int32
 }
 
-func (p place) String() string { return fmt.Sprintf("%s/%d", p.topic, p.partition) }
+func (p topicPartition) String() string { return fmt.Sprintf("%s/%d", p.topic, p.partition) }
 
 // topicID tells a re-created topic from the old one. It is zero before Kafka 2.8.
 type topicID [16]byte
@@ -33,7 +33,7 @@ func (id topicID) String() string {
 	return base64.RawURLEncoding.EncodeToString(id[:])
 }
 
-// layout is what the cluster says of itself.
+// layout is the cluster's metadata: its topics and their leaders.
 type layout struct {
 	topics     map[string]topicLayout // those that exist
 	brokers    int
@@ -49,21 +49,21 @@ type topicLayout struct {
 // trustedEpochs is the first Metadata whose leader epochs are not stale during a reassignment.
 const trustedEpochs = 9
 
-func (l *layout) epoch(p place) int64 {
+func (l *layout) epoch(p topicPartition) int64 {
 	if epochs := l.topics[p.topic].epochs; int(p.partition) < len(epochs) {
 		return epochs[p.partition]
 	}
 	return 0
 }
 
-func (l *layout) leader(p place) string {
+func (l *layout) leader(p topicPartition) string {
 	if leaders := l.topics[p.topic].leaders; int(p.partition) < len(leaders) {
 		return leaders[p.partition]
 	}
 	return ""
 }
 
-// describe gives the layout of the named topics, or of all topics for nil.
+// describe gives the layout of the named topics. As in Kafka's protocol, nil asks for all topics and an empty list for none.
 func (c *Client) describe(ctx context.Context, topics []string) (*layout, error) {
 	response, err := c.askAnyBroker(ctx, topics)
 	if err != nil {
@@ -108,11 +108,11 @@ func (c *Client) askAnyBroker(ctx context.Context, topics []string) (*kmsg.Metad
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c.mu.Lock()
-	informer, addrs := c.informer, slices.Concat(c.settings.Brokers, c.brokers)
-	c.informer = ""
+	metadataAddr, addrs := c.metadataAddr, slices.Concat(c.settings.Brokers, c.brokers)
+	c.metadataAddr = ""
 	c.mu.Unlock()
-	if informer != "" {
-		if response, err := c.askMetadata(ctx, informer, topics); err == nil {
+	if metadataAddr != "" {
+		if response, err := c.askMetadata(ctx, metadataAddr, topics); err == nil {
 			return response, nil
 		}
 	}
@@ -159,7 +159,7 @@ func (c *Client) askMetadata(ctx context.Context, addr string, topics []string) 
 		return nil, fmt.Errorf("the Kafka broker at %s has not joined its cluster yet", addr)
 	}
 	c.mu.Lock()
-	c.informer = addr
+	c.metadataAddr = addr
 	c.mu.Unlock()
 	return response, nil
 }

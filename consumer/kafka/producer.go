@@ -33,7 +33,7 @@ type Producer struct {
 	topics   map[string]*producedTopic
 	gathered int // bytes
 	timer    *time.Timer
-	inFlight *inFlightBatches // the last ones started
+	inFlight *inFlightBatches // the batches sent last, which may be done
 }
 
 type producedTopic struct {
@@ -50,7 +50,7 @@ func NewProducer(settings *config.Kafka) (*Producer, error) {
 	p := &Producer{client: client, topics: map[string]*producedTopic{}, inFlight: &inFlightBatches{done: make(chan struct{})}}
 	close(p.inFlight.done)
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.timer = time.AfterFunc(linger, p.shipIfIdle)
+	p.timer = time.AfterFunc(linger, p.sendIfIdle)
 	p.timer.Stop()
 	return p, nil
 }
@@ -120,7 +120,7 @@ func (p *Producer) topic(ctx context.Context, name string) (*producedTopic, erro
 		return t, nil
 	}
 	t := &producedTopic{}
-	err := retry(ctx, onlyThroughElections(), func() error {
+	err := retry(ctx, giveUpUnlessElecting(), func() error {
 		found, err := p.client.describeExisting(ctx, []string{name})
 		if err != nil {
 			return err
@@ -135,7 +135,7 @@ func (p *Producer) topic(ctx context.Context, name string) (*producedTopic, erro
 	return t, err
 }
 
-// failure gives the error of a send that has ended, without waiting.
+// failure gives the error of the last send if that has ended. It does not wait.
 func (p *Producer) failure() error {
 	select {
 	case <-p.inFlight.done:
@@ -154,7 +154,7 @@ func (p *Producer) await(ctx context.Context) error {
 	}
 }
 
-func (p *Producer) shipIfIdle() {
+func (p *Producer) sendIfIdle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	select {
@@ -172,11 +172,11 @@ func (p *Producer) startSending(ctx context.Context) error {
 	if err := p.await(ctx); err != nil || p.gathered == 0 {
 		return err
 	}
-	waiting := map[place][]batchBuilder{}
+	waiting := map[topicPartition][]batchBuilder{}
 	for name, t := range p.topics {
 		for partition, builder := range t.builders {
 			if builder.count > 0 {
-				waiting[place{name, int32(partition)}] = []batchBuilder{builder}
+				waiting[topicPartition{name, int32(partition)}] = []batchBuilder{builder}
 				t.builders[partition] = batchBuilder{records: make([]byte, 0, min(len(builder.records), batchBytesMax))}
 			}
 		}

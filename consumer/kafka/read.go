@@ -13,10 +13,11 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// metadataSpacingMin lies between requests for metadata while partitions are failing.
+// metadataSpacingMin is the least time between requests for metadata while partitions are failing.
 const metadataSpacingMin = 100 * time.Millisecond
 
-// read moves a set of cursors. Its loop lends them out, to one fetch at a time for each broker, and takes them back.
+// read advances a set of cursors. Each broker has at most one fetch under way. The loop lends a cursor to that fetch,
+// which owns it until the loop takes it back, so cursors need no lock.
 type read struct {
 	client     *Client
 	topics     []string
@@ -25,9 +26,9 @@ type read struct {
 	newHandler func() Handler
 	window     *window
 	isShare    bool
-	// stopsSeenAt is when the cursors' stops were their partitions' ends. It is zero for a read that follows.
+	// stopsSeenAt is when a bounded read listed the end offsets at which it stops. It is zero for Follow.
 	stopsSeenAt time.Time
-	// listedAt is a time at which the topics had no partition that has not been announced.
+	// listedAt is when the partitions were last listed. All that existed then have been announced.
 	listedAt time.Time
 
 	workers      *workers
@@ -59,7 +60,7 @@ func (r *read) loop(ctx context.Context) error {
 	defer requests.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// inBackground makes a request, and has the loop call what that returns.
+	// inBackground runs a request in a goroutine. The function that it returns runs in the loop, and applies the result.
 	results := make(chan func() error)
 	inBackground := func(request func() func() error) {
 		requests.Go(func() {
@@ -81,7 +82,7 @@ func (r *read) loop(ctx context.Context) error {
 				return func() error { return r.takeBack(f) }
 			})
 		}
-		if err := r.judgeOutage(); err != nil {
+		if err := r.reportOutage(); err != nil {
 			return err
 		}
 		describeAt := describedAt.Add(r.client.metadataEvery)
@@ -125,7 +126,7 @@ func (r *read) lend() (fetches map[string]*fetch, wakeAt time.Time, failures int
 			continue
 		}
 		finished = false
-		addr := r.layout.leader(c.place)
+		addr := r.layout.leader(c.topicPartition)
 		if addr == "" && !c.lent && !c.retryAt.After(now) {
 			c.fail(fmt.Errorf("%s: %w", c, errNoLeader), now, now)
 			c.retryAt = c.retryAt.Add(metadataSpacingMin)
@@ -141,7 +142,8 @@ func (r *read) lend() (fetches map[string]*fetch, wakeAt time.Time, failures int
 			if fetches[addr] == nil {
 				fetches[addr] = &fetch{addr: addr, listedAt: r.listedAt, layout: r.layout}
 			}
-			c.lent, fetches[addr].cursors = true, append(fetches[addr].cursors, c)
+			c.lent = true
+			fetches[addr].cursors = append(fetches[addr].cursors, c)
 		}
 	}
 	for addr, f := range fetches {
@@ -158,7 +160,7 @@ func (r *read) takeBack(f *fetch) error {
 	now := time.Now()
 	for _, c := range f.cursors {
 		c.lent = false
-		switch err := r.judgeDamage(c, f.failures[c]); {
+		switch err := r.handleDamage(c, f.failures[c]); {
 		case err == nil:
 			c.failure, c.failures = nil, 0
 		case IsFatal(err):
@@ -179,15 +181,15 @@ func (c *cursor) fail(err error, triedAt, now time.Time) {
 	c.retryAt = now.Add(backoff(c.failures))
 }
 
-// judgeOutage reports the failure that has lasted longest, and ends a bounded read that has run out of patience.
-func (r *read) judgeOutage() error {
+// reportOutage reports the failure that has lasted longest, and ends a bounded read that has run out of patience.
+func (r *read) reportOutage() error {
 	var worst *cursor
 	for _, c := range r.cursors {
 		if c.failure != nil && (worst == nil || c.failingSince.Before(worst.failingSince)) {
 			worst = c
 		}
 	}
-	if worst == nil || worst.failures < 2 || time.Since(worst.failingSince) < r.client.settle {
+	if worst == nil || worst.failures < 2 || time.Since(worst.failingSince) < r.client.outageAfter {
 		r.client.setOutage(nil)
 		return nil
 	}
@@ -204,7 +206,7 @@ func (r *read) adopt(found *layout, err error) error {
 		return err
 	}
 	if found == nil {
-		return nil // the fetches tell whether it matters
+		return nil // keep the old layout; if the cluster is down, the fetches fail too
 	}
 	known, ids := map[string]int32{}, map[string]topicID{}
 	for _, c := range r.cursors {
@@ -226,7 +228,7 @@ func (r *read) adopt(found *layout, err error) error {
 			return lossError([]string{partitionLoss(topic, len(now.leaders), count)})
 		}
 		for partition := count; int(partition) < len(now.leaders) && !r.bounded(); partition++ {
-			added = append(added, newCursor(place{topic, partition}, ids[topic], 0, 0))
+			added = append(added, newCursor(topicPartition{topic, partition}, ids[topic], 0, 0))
 		}
 	}
 	if r.isShare && len(added) > 0 {
@@ -236,7 +238,7 @@ func (r *read) adopt(found *layout, err error) error {
 	return r.announce(added)
 }
 
-// announce tells of partitions before any of their records.
+// announce passes the starting offsets of new partitions to a handler, before any of their records.
 func (r *read) announce(cursors []*cursor) error {
 	if len(cursors) == 0 {
 		return nil

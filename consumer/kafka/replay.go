@@ -15,11 +15,11 @@ type Range struct{ From, To int64 }
 
 // Replay reads the records in a range, up to the ends that the partitions have now. Progress counts offsets, and may be nil.
 //
-// It flushes offsets only if, in every partition, it starts no later than Follow would and nothing has been lost. They never
-// lie before where Follow would start, nor past the first record after there that the range leaves out.
+// Handlers get offsets only if the replay can stand in for Follow: nothing has been lost, and every partition starts no later
+// than Follow would. Those offsets never go back before Follow's start, nor past an unread record that the range leaves out.
 func (c *Client) Replay(ctx context.Context, sub Subscription, within Range, newHandler func() Handler, progress func(done, total int64)) error {
 	var found *survey
-	var starts, froms map[place]int64
+	var starts, froms map[topicPartition]int64
 	err := retry(ctx, c.outOfPatience, func() (err error) {
 		found, starts, err = c.surveySaved(ctx, sub)
 		if err != nil {
@@ -41,9 +41,9 @@ func (c *Client) Replay(ctx context.Context, sub Subscription, within Range, new
 	r.window = w
 	var announced []intake.Offset
 	for _, cursor := range r.cursors {
-		w.continues = w.continues && cursor.next <= resumes[cursor.place].Next
+		w.continues = w.continues && cursor.next <= resumes[cursor.topicPartition].Next
 		w.total += cursor.stop - cursor.next
-		cursor.replay = replayed{resume: resumes[cursor.place], done: cursor.next}
+		cursor.replay = replayed{resume: resumes[cursor.topicPartition], done: cursor.next}
 		offset := cursor.offset()
 		offset.MoveTo(cursor.replay.resume)
 		announced = append(announced, offset)
@@ -57,14 +57,15 @@ func (c *Client) Replay(ctx context.Context, sub Subscription, within Range, new
 	return r.run(ctx)
 }
 
-// announceReplay tells of every partition, and then that those with nothing to read are at their ends.
+// announceReplay flushes every partition's starting offset, and then the clock of those that have nothing to read.
 func announceReplay(handler Handler, offsets []intake.Offset, r *read) error {
 	if err := handler.Flush(offsets); err != nil {
 		return err
 	}
 	var ended []intake.Offset
 	for i, c := range r.cursors {
-		if offset := offsets[i]; c.next >= c.stop {
+		if c.next >= c.stop {
+			offset := offsets[i]
 			offset.Through = r.stopsSeenAt.UnixMicro()
 			ended = append(ended, offset)
 		}
@@ -76,9 +77,9 @@ func announceReplay(handler Handler, offsets []intake.Offset, r *read) error {
 }
 
 // readToEnds prepares a read that stops at the ends that the survey found.
-func (c *Client) readToEnds(found *survey, topics []string, froms map[place]int64, newHandler func() Handler) *read {
+func (c *Client) readToEnds(found *survey, topics []string, froms map[topicPartition]int64, newHandler func() Handler) *read {
 	r := &read{client: c, topics: topics, layout: found.layout, newHandler: newHandler, stopsSeenAt: found.takenAt}
-	for _, p := range found.places {
+	for _, p := range found.partitions {
 		cursor := newCursor(p, found.topics[p.topic].id, froms[p], found.ends[p])
 		cursor.stop, cursor.held, cursor.heldAt = found.ends[p], found.held[p], found.takenAt.UnixMicro()
 		r.cursors = append(r.cursors, cursor)
@@ -86,7 +87,7 @@ func (c *Client) readToEnds(found *survey, topics []string, froms map[place]int6
 	return r
 }
 
-// window is a replay's view of what is read: it filters records, counts progress, and decides which offsets may be told.
+// window is a replay's view of what is read: it filters records, counts progress, and decides which offsets handlers get.
 type window struct {
 	fromMillis, toMillis int64
 	continues            bool // the replay covers what Follow would read next
@@ -96,7 +97,7 @@ type window struct {
 	progress    func(done, total int64)
 }
 
-// replayed is how far a replay has got in one partition. Only resume may be read outside the order of its flushes.
+// replayed is how far a replay has got in one partition. resume is constant; the rest changes in the order of flushes.
 type replayed struct {
 	resume  intake.Offset // where Follow would start
 	done    int64
@@ -138,7 +139,7 @@ func (w *window) admits(s *span, record *Record) bool {
 	return false
 }
 
-// complete counts a span, and appends the offset that may be told for it. It is called in the order of each partition.
+// complete counts a span, and appends the offset, if any, that its handler gets. It is called in the order of each partition.
 func (w *window) complete(offsets []intake.Offset, s *span) []intake.Offset {
 	state, offset := &s.cursor.replay, s.offset
 	reached := min(offset.Next, s.cursor.stop)

@@ -21,8 +21,8 @@ const responseBytesMax = 128 << 20
 
 type versionRange struct{ oldest, newest int16 }
 
-// spoken holds the versions of each request whose fields this package fills in.
-var spoken = map[kmsg.Key]versionRange{
+// supportedVersions holds the versions of each request whose fields this package fills in.
+var supportedVersions = map[kmsg.Key]versionRange{
 	kmsg.Produce:              {3, 9},
 	kmsg.Fetch:                {4, fetchByTopicID},
 	kmsg.ListOffsets:          {2, 6},
@@ -35,7 +35,7 @@ var spoken = map[kmsg.Key]versionRange{
 	kmsg.SyncGroup:            {1, 4},
 	kmsg.Heartbeat:            {1, 4},
 	kmsg.LeaveGroup:           {1, 2},
-	kmsg.OffsetForLeaderEpoch: {3, 4}, // before 3, it took the rights of a broker
+	kmsg.OffsetForLeaderEpoch: {3, 4}, // before 3, only brokers were allowed to send it
 	kmsg.DescribeGroups:       {1, 5},
 }
 
@@ -54,7 +54,7 @@ func ask[R kmsg.Response](ctx context.Context, c *Client, addr string, request k
 	return done.response.(R), nil
 }
 
-var errUnspoken = errors.New("does not take")
+var errUnsupportedRequest = errors.New("does not take")
 
 // negotiate sets the request's version.
 func (c *Client) negotiate(ctx context.Context, addr string, request kmsg.Request) error {
@@ -74,12 +74,12 @@ func (c *Client) negotiate(ctx context.Context, addr string, request kmsg.Reques
 		c.versions[addr] = offered
 		c.mu.Unlock()
 	}
-	ours := spoken[kmsg.Key(request.Key())]
+	ours := supportedVersions[kmsg.Key(request.Key())]
 	theirs, known := offered[request.Key()]
 	version := min(ours.newest, theirs.newest)
 	if !known || version < max(ours.oldest, theirs.oldest) {
 		return fatalf("the Kafka broker at %s %w %s requests of versions %d to %d; accrue needs a broker of Kafka 2.0 to 4.x",
-			addr, errUnspoken, kmsg.NameForKey(request.Key()), ours.oldest, ours.newest)
+			addr, errUnsupportedRequest, kmsg.NameForKey(request.Key()), ours.oldest, ours.newest)
 	}
 	request.SetVersion(version)
 	return nil
@@ -131,7 +131,7 @@ const (
 
 type exchangeKey struct{}
 
-// noteLogin tells the exchange that a connection is being made for, if any, that the login has begun.
+// noteLogin records that the login has begun, if this connection is being made for an exchange.
 func noteLogin(ctx context.Context) {
 	if e, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
 		e.stage.Store(loggingIn)
@@ -140,6 +140,7 @@ func noteLogin(ctx context.Context) {
 
 func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.key) }
 
+// Required makes the transport call RawExchange, whatever versions the broker has.
 func (*exchange) Required(map[protocol.ApiKey]int16) bool { return true }
 
 func (e *exchange) RawExchange(rw io.ReadWriter) (_ protocol.Message, err error) {

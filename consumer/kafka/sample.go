@@ -10,22 +10,18 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// sampleBytesMax bounds one topic's sample, though that has at least one record.
+// sampleBytesMax bounds one topic's sample. A single larger record is still kept.
 const sampleBytesMax = 16 << 20
 
 // Sample gives up to perTopic of the newest records of each topic, oldest first. They own their memory.
 func (c *Client) Sample(ctx context.Context, topics []string, perTopic int) (map[string][]Record, error) {
-	var found *survey
-	err := retry(ctx, c.outOfPatience, func() (err error) {
-		found, err = c.survey(ctx, topics)
-		return err
-	})
+	found, err := c.surveyWithRetry(ctx, topics, c.outOfPatience)
 	if err != nil {
 		return nil, err
 	}
 	s := &sampler{perTopic: max(perTopic, 0), newest: map[string][]Record{}, bytes: map[string]int{}}
-	froms := map[place]int64{}
-	for _, p := range found.places {
+	froms := map[topicPartition]int64{}
+	for _, p := range found.partitions {
 		// Twice as many offsets as records, since each record may have a transaction's marker after it.
 		froms[p] = max(found.first[p], found.ends[p]-2*int64(s.perTopic))
 	}

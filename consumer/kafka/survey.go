@@ -24,9 +24,9 @@ const (
 // survey is the state of some topics at one moment.
 type survey struct {
 	*layout
-	places      []place
-	first, ends map[place]int64 // the earliest offset there is, and the last stable one
-	held        map[place]int64 // the high watermarks
+	partitions  []topicPartition
+	first, ends map[topicPartition]int64 // the earliest offset there is, and the last stable one
+	held        map[topicPartition]int64 // the high watermarks
 	takenAt     time.Time
 	truncations truncations // of the saved offsets, after surveySaved
 }
@@ -43,11 +43,7 @@ type TopicInfo struct {
 func (c *Client) Check(ctx context.Context, topics []string) ([]TopicInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	var found *survey
-	err := retry(ctx, onlyThroughElections(), func() (err error) {
-		found, err = c.survey(ctx, topics)
-		return err
-	})
+	found, err := c.surveyWithRetry(ctx, topics, giveUpUnlessElecting())
 	if err != nil {
 		return nil, err
 	}
@@ -55,10 +51,18 @@ func (c *Client) Check(ctx context.Context, topics []string) ([]TopicInfo, error
 	for i, topic := range topics {
 		infos[i] = TopicInfo{Name: topic, Partitions: len(found.topics[topic].leaders)}
 		for partition := range int32(infos[i].Partitions) {
-			infos[i].Records += found.ends[place{topic, partition}] - found.first[place{topic, partition}]
+			infos[i].Records += found.ends[topicPartition{topic, partition}] - found.first[topicPartition{topic, partition}]
 		}
 	}
 	return infos, nil
+}
+
+func (c *Client) surveyWithRetry(ctx context.Context, topics []string, giveUp func(error, time.Duration) bool) (found *survey, err error) {
+	err = retry(ctx, giveUp, func() (err error) {
+		found, err = c.survey(ctx, topics)
+		return err
+	})
+	return found, err
 }
 
 func (c *Client) survey(ctx context.Context, topics []string) (s *survey, err error) {
@@ -69,19 +73,19 @@ func (c *Client) survey(ctx context.Context, topics []string) (s *survey, err er
 	}
 	for _, topic := range topics {
 		for partition := range int32(len(s.topics[topic].leaders)) {
-			s.places = append(s.places, place{topic, partition})
+			s.partitions = append(s.partitions, topicPartition{topic, partition})
 		}
 	}
 	// In this order, retention between the two cannot put the first offset past the end.
-	s.first, err = c.listOffsets(ctx, s.layout, s.places, config.StartEarliest, readCommitted)
+	s.first, err = c.listOffsets(ctx, s.layout, s.partitions, config.StartEarliest, readCommitted)
 	if err != nil {
 		return nil, err
 	}
-	s.held, err = c.listOffsets(ctx, s.layout, s.places, config.StartLatest, readUncommitted)
+	s.held, err = c.listOffsets(ctx, s.layout, s.partitions, config.StartLatest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
-	s.ends, err = c.listOffsets(ctx, s.layout, s.places, config.StartLatest, readCommitted)
+	s.ends, err = c.listOffsets(ctx, s.layout, s.partitions, config.StartLatest, readCommitted)
 	return s, err
 }
 
@@ -108,14 +112,14 @@ func (c *Client) describeExisting(ctx context.Context, topics []string) (*layout
 }
 
 // offsetsAt gives for each partition the offset of a start: config.StartEarliest, config.StartLatest or an instant.
-func (c *Client) offsetsAt(ctx context.Context, s *survey, start int64) (map[place]int64, error) {
+func (c *Client) offsetsAt(ctx context.Context, s *survey, start int64) (map[topicPartition]int64, error) {
 	switch start {
 	case config.StartEarliest:
 		return s.first, nil
 	case config.StartLatest:
 		return s.ends, nil
 	}
-	offsets, err := c.listOffsets(ctx, s.layout, s.places, millisFrom(max(start, 0)), readCommitted)
+	offsets, err := c.listOffsets(ctx, s.layout, s.partitions, millisFrom(max(start, 0)), readCommitted)
 	for p, offset := range offsets {
 		if offset < 0 || offset > s.ends[p] { // no record was that late when the survey was taken
 			offsets[p] = s.ends[p]
@@ -128,12 +132,12 @@ func (c *Client) offsetsAt(ctx context.Context, s *survey, start int64) (map[pla
 func millisFrom(micros int64) int64 { return (micros + 999) / 1000 }
 
 // listOffsets asks the leaders for the first offset at or after a timestamp.
-// Kafka's own names for the two ends are the values of config.StartEarliest and config.StartLatest.
-func (c *Client) listOffsets(ctx context.Context, l *layout, places []place, timestampMillis int64, isolation int8) (map[place]int64, error) {
-	found, err := c.listPositions(ctx, l, places, timestampMillis, isolation)
-	offsets := make(map[place]int64, len(found))
-	for p, position := range found {
-		offsets[p] = position.Offset
+// config.StartEarliest and config.StartLatest are the special timestamps that Kafka has for the two ends.
+func (c *Client) listOffsets(ctx context.Context, l *layout, partitions []topicPartition, timestampMillis int64, isolation int8) (map[topicPartition]int64, error) {
+	found, err := c.listOffsetsWithTimes(ctx, l, partitions, timestampMillis, isolation)
+	offsets := make(map[topicPartition]int64, len(found))
+	for p, listedOffset := range found {
+		offsets[p] = listedOffset.Offset
 	}
 	return offsets, err
 }
@@ -145,8 +149,8 @@ func (c *Client) HeldSince(ctx context.Context, topics []string) (since int64, e
 		if err != nil {
 			return err
 		}
-		trimmed := slices.DeleteFunc(slices.Clone(found.places), func(p place) bool { return found.first[p] == 0 })
-		firsts, err := c.listPositions(ctx, found.layout, trimmed, 0, readUncommitted)
+		trimmed := slices.DeleteFunc(slices.Clone(found.partitions), func(p topicPartition) bool { return found.first[p] == 0 })
+		firsts, err := c.listOffsetsWithTimes(ctx, found.layout, trimmed, 0, readUncommitted)
 		for _, first := range firsts {
 			if first.Offset < 0 { // the partition is empty
 				first.Timestamp = found.takenAt.UnixMilli()
@@ -158,11 +162,11 @@ func (c *Client) HeldSince(ctx context.Context, topics []string) (since int64, e
 	return since, err
 }
 
-type position = kmsg.ListOffsetsResponseTopicPartition
+type listedOffset = kmsg.ListOffsetsResponseTopicPartition
 
-func (c *Client) listPositions(ctx context.Context, l *layout, places []place, timestampMillis int64, isolation int8) (map[place]position, error) {
+func (c *Client) listOffsetsWithTimes(ctx context.Context, l *layout, partitions []topicPartition, timestampMillis int64, isolation int8) (map[topicPartition]listedOffset, error) {
 	requests := map[string]*kmsg.ListOffsetsRequest{}
-	for _, p := range places {
+	for _, p := range partitions {
 		addr := l.leader(p)
 		if addr == "" {
 			return nil, fmt.Errorf("%s: %w", p, errNoLeader)
@@ -181,7 +185,7 @@ func (c *Client) listPositions(ctx context.Context, l *layout, places []place, t
 		topic.Partitions = append(topic.Partitions, partition)
 	}
 	var mu sync.Mutex
-	offsets := map[place]position{}
+	offsets := map[topicPartition]listedOffset{}
 	group, ctx := errgroup.WithContext(ctx)
 	for addr, request := range requests {
 		group.Go(func() error {
@@ -193,7 +197,7 @@ func (c *Client) listPositions(ctx context.Context, l *layout, places []place, t
 			defer mu.Unlock()
 			for _, topic := range response.Topics {
 				for _, partition := range topic.Partitions {
-					p := place{topic.Topic, partition.Partition}
+					p := topicPartition{topic.Topic, partition.Partition}
 					if err := codeError(p, partition.ErrorCode); err != nil {
 						return err
 					}
@@ -206,8 +210,8 @@ func (c *Client) listPositions(ctx context.Context, l *layout, places []place, t
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if len(offsets) != len(places) {
-		return nil, fmt.Errorf("asked Kafka for the offsets of %d partitions and got %d", len(places), len(offsets))
+	if len(offsets) != len(partitions) {
+		return nil, fmt.Errorf("asked Kafka for the offsets of %d partitions and got %d", len(partitions), len(offsets))
 	}
 	return offsets, nil
 }

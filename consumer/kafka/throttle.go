@@ -16,15 +16,15 @@ type pace struct {
 	round int // the number of earlier fetches
 	// bytesMax is how much to ask for. A broker before 2.4 answers with nothing for as long as that is beyond the quota.
 	bytesMax       int32
-	throttledSince time.Time // zero unless the last fetch was
+	throttledSince time.Time // zero unless the quota left the last fetch empty
 }
 
-// served lets the size of fetches recover, slowly.
+// served notes a fetch that the quota let through, and lets the size of fetches grow again slowly.
 func (p *pace) served() {
 	p.bytesMax, p.throttledSince = min(p.bytesMax+p.bytesMax/8, fetchBytesMax), time.Time{}
 }
 
-// waitOutQuota takes a fetch that a quota has left empty. That is a failure only once asking for less has not helped.
+// waitOutQuota waits after a fetch that a quota has left empty, and asks for less next time. It fails only if that never helps.
 func (c *Client) waitOutQuota(ctx context.Context, f *fetch, askedBytes int32, wait time.Duration) error {
 	p := f.pace
 	p.bytesMax = max(askedBytes/4, throttledBytesMin)

@@ -10,43 +10,46 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// An unclean election makes a leader of a replica that lacks the newest records, and it gives their offsets to others.
+// An unclean election makes a leader of a replica that lacks the newest records, and it reuses their offsets for new ones.
 // So a position keeps the leader epoch of its last record, and each later leader is asked where that epoch ends in its log.
 // Epochs are held plus one, as in intake.Offset, so that zero is none.
 
-// point is a position, with what tells its log from a rewritten one.
-type point struct {
-	place
+// logPosition is the next offset to read, with the leader epoch of the record before it.
+type logPosition struct {
+	topicPartition
 	next, epoch int64
 }
 
-func pointOf(o intake.Offset) point { return point{place{o.Topic, o.Partition}, o.Next, o.Epoch} }
+func positionOf(o intake.Offset) logPosition {
+	return logPosition{topicPartition{o.Topic, o.Partition}, o.Next, o.Epoch}
+}
 
-// truncations holds the points that a leader's log does not pass through, each with an offset before which the two agree.
-type truncations map[point]int64
+// truncations holds the positions that are no longer in the leader's log, each with the offset from which the logs may differ.
+type truncations map[logPosition]int64
 
-// loss is empty for a point that is still in the log.
-func (t truncations) loss(p point) string {
+// loss describes the truncation, or is empty for a position that is still in the log.
+func (t truncations) loss(p logPosition) string {
 	from, truncated := t[p]
 	if !truncated {
 		return ""
 	}
-	return fmt.Sprintf("%s: read up to offset %d, but an unclean leader election has cut the log back, so offsets from %d on may hold other records now", p.place, p.next, from)
+	return fmt.Sprintf("%s: read up to offset %d, but an unclean leader election has cut the log back, so offsets from %d on may hold other records now", p.topicPartition, p.next, from)
 }
 
-// findTruncations asks only about the points whose partitions have had an election since.
-func (c *Client) findTruncations(ctx context.Context, l *layout, points []point) (truncations, error) {
+// findTruncations asks the leaders, but only about partitions that have had an election since they were read.
+func (c *Client) findTruncations(ctx context.Context, l *layout, positions []logPosition) (truncations, error) {
 	type question struct {
 		addr  string
 		epoch int64
 	}
-	questions := map[question]map[place][]point{} // a request can name a partition only once
-	for _, p := range points {
-		if q := (question{l.leader(p.place), p.epoch}); p.epoch > 0 && p.epoch < l.epoch(p.place) {
+	questions := map[question]map[topicPartition][]logPosition{} // a request can name a partition only once
+	for _, p := range positions {
+		if p.epoch > 0 && p.epoch < l.epoch(p.topicPartition) {
+			q := question{l.leader(p.topicPartition), p.epoch}
 			if questions[q] == nil {
-				questions[q] = map[place][]point{}
+				questions[q] = map[topicPartition][]logPosition{}
 			}
-			questions[q][p.place] = append(questions[q][p.place], p)
+			questions[q][p.topicPartition] = append(questions[q][p.topicPartition], p)
 		}
 	}
 	found := truncations{}
@@ -62,7 +65,7 @@ func (c *Client) findTruncations(ctx context.Context, l *layout, points []point)
 			request.Topics = append(request.Topics, kmsg.OffsetForLeaderEpochRequestTopic{Topic: topic, Partitions: partitions})
 		}
 		response, err := ask[*kmsg.OffsetForLeaderEpochResponse](ctx, c, q.addr, request)
-		if errors.Is(err, errUnspoken) {
+		if errors.Is(err, errUnsupportedRequest) {
 			continue // a service that only imitates Kafka, and has no elections to speak of
 		} else if err != nil {
 			return nil, err
@@ -74,10 +77,10 @@ func (c *Client) findTruncations(ctx context.Context, l *layout, points []point)
 	return found, nil
 }
 
-func (t truncations) take(response *kmsg.OffsetForLeaderEpochResponse, asked map[place][]point) error {
+func (t truncations) take(response *kmsg.OffsetForLeaderEpochResponse, asked map[topicPartition][]logPosition) error {
 	for _, topic := range response.Topics {
 		for _, answer := range topic.Partitions {
-			at := place{topic.Topic, answer.Partition}
+			at := topicPartition{topic.Topic, answer.Partition}
 			if err := codeError(at, answer.ErrorCode); err != nil {
 				return err
 			}
@@ -85,7 +88,7 @@ func (t truncations) take(response *kmsg.OffsetForLeaderEpochResponse, asked map
 				switch epoch := int64(answer.LeaderEpoch) + 1; {
 				case epoch == p.epoch && answer.EndOffset < p.next:
 					t[p] = answer.EndOffset
-				case epoch > 0 && epoch < p.epoch: // the leader never had that epoch, so the logs part somewhere before it
+				case epoch > 0 && epoch < p.epoch: // the leader never had that epoch, so the logs diverge somewhere before it
 					t[p] = 0
 				}
 			}
@@ -97,26 +100,26 @@ func (t truncations) take(response *kmsg.OffsetForLeaderEpochResponse, asked map
 // checkLeaders makes sure that each new leader has what a fetch's cursors have read. The fetch then names the same
 // leader epochs, so an election in between fails it.
 func (r *read) checkLeaders(ctx context.Context, f *fetch) error {
-	var points []point
+	var positions []logPosition
 	for _, c := range f.cursors {
-		if c.checkedEpoch != f.layout.epoch(c.place) {
-			points = append(points, point{c.place, c.next, c.epoch})
+		if c.checkedEpoch != f.layout.epoch(c.topicPartition) {
+			positions = append(positions, logPosition{c.topicPartition, c.next, c.epoch})
 		}
 	}
-	if points == nil {
+	if positions == nil {
 		return nil
 	}
-	found, err := r.client.findTruncations(ctx, f.layout, points)
+	found, err := r.client.findTruncations(ctx, f.layout, positions)
 	if err != nil {
 		return err
 	}
-	for _, p := range points {
+	for _, p := range positions {
 		if loss := found.loss(p); loss != "" {
 			return r.lost(loss)
 		}
 	}
 	for _, c := range f.cursors {
-		c.checkedEpoch = f.layout.epoch(c.place)
+		c.checkedEpoch = f.layout.epoch(c.topicPartition)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func (w *workers) release(r *response) {
 	}
 }
 
-// fills counts a batch towards the current job, and reports whether that is now full.
+// fills counts a batch towards the current job, and reports whether the job is now full.
 func (l *jobList) fills(b batch) bool {
 	l.records += b.count()
 	l.bytes += len(b)
@@ -237,6 +237,6 @@ func (w *worker) unreadable(c *cursor, b batch, cause error) error {
 	if b.baseOffset() >= c.skipsBefore {
 		return unreadableError(found)
 	}
-	w.client.acceptLosses([]string{found.Error()})
+	w.client.logLosses([]string{found.Error()})
 	return nil
 }

@@ -44,8 +44,8 @@ func TestBlockedHandlersPauseFetching(t *testing.T) {
 }
 
 func TestOldestPartitionGoesFirstButNoneStarves(t *testing.T) {
-	old := &cursor{place: place{"old", 0}, through: 1, servedAt: time.Unix(2, 0)}
-	waiting := &cursor{place: place{"waiting", 0}, through: 2, servedAt: time.Unix(1, 0)}
+	old := &cursor{topicPartition: topicPartition{"old", 0}, through: 1, servedAt: time.Unix(2, 0)}
+	waiting := &cursor{topicPartition: topicPartition{"waiting", 0}, through: 2, servedAt: time.Unix(1, 0)}
 	r := &read{client: &Client{}}
 	for round, want := range []string{"old", "old", "old", "waiting", "old"} {
 		request := r.fetchRequest(&fetch{layout: &layout{brokers: 1}, cursors: []*cursor{waiting, old}, pace: &pace{round: round}})

@@ -2,7 +2,7 @@ package avro
 
 import (
 	"encoding/binary"
-	"encoding/hex"
+
 	"errors"
 	"fmt"
 	"math"
@@ -25,7 +25,7 @@ type Reader struct {
 	schema *connect.Schema
 	json   []byte // where nested values are spelled, since their scalars use the record's scratch
 
-	// The message in hand. After a failure every read gives zero, and loops end.
+	// The current message. After a failure every read gives zero, and loops end.
 	record *record.Record
 	data   []byte
 	at     int
@@ -55,7 +55,8 @@ func (r *Reader) long() int64 {
 	var zigzag uint64
 	for i, shift := r.at, uint(0); i < len(r.data) && shift < 64; i, shift = i+1, shift+7 {
 		c := r.data[i]
-		if zigzag |= uint64(c&0x7f) << (shift & 63); c < 0x80 {
+		zigzag |= uint64(c&0x7f) << (shift & 63)
+		if c < 0x80 {
 			r.at = i + 1
 			return int64(zigzag>>1) ^ -int64(zigzag&1)
 		}
@@ -64,6 +65,7 @@ func (r *Reader) long() int64 {
 	return 0
 }
 
+// take reads some bytes, or fails and gives nil.
 func (r *Reader) take(size int64) []byte {
 	if uint64(size) > uint64(len(r.data)-r.at) {
 		r.fail(errShort)
@@ -155,7 +157,8 @@ func (r *Reader) items(n *node, read func(key []byte)) {
 }
 
 func (r *Reader) skip(n *node, depth int) {
-	if r.valuesLeft--; r.valuesLeft < 0 {
+	r.valuesLeft--
+	if r.valuesLeft < 0 {
 		r.fail(errTooMany)
 	}
 	if n.encoding >= asRecord && depth >= record.DepthMax {
@@ -208,24 +211,17 @@ func (r *Reader) scalar(n *node) record.Field {
 		}
 		r.fail(errChoice)
 	case asFloat:
-		if b := r.take(4); r.err == nil {
+		if b := r.take(4); b != nil {
 			return text(r.record.Keep(record.AppendFloat(r.record.Scratch, float64(math.Float32frombits(binary.LittleEndian.Uint32(b))), 32)))
 		}
 	case asDouble:
-		if b := r.take(8); r.err == nil {
+		if b := r.take(8); b != nil {
 			return text(r.record.Keep(record.AppendFloat(r.record.Scratch, math.Float64frombits(binary.LittleEndian.Uint64(b)), 64)))
 		}
 	case asUUID:
-		if b := r.take(uuidBytes); r.err == nil {
-			return text(r.record.Keep(appendUUID(r.record.Scratch, b)))
+		if b := r.take(uuidBytes); b != nil {
+			return text(r.record.Keep(record.AppendUUID(r.record.Scratch, b)))
 		}
 	}
 	return record.Field{Kind: record.Null}
-}
-
-func appendUUID(dst, b []byte) []byte {
-	for _, group := range [...][]byte{b[:4], b[4:6], b[6:8], b[8:10]} {
-		dst = append(hex.AppendEncode(dst, group), '-')
-	}
-	return hex.AppendEncode(dst, b[10:])
 }

@@ -49,12 +49,12 @@ type node struct {
 type step struct {
 	*node
 	targets []record.Target
-	scope   record.Scope        // wanted from within
-	inText  *jsonscan.Extractor // reads that from a string
+	scope   record.Scope        // the fields wanted from inside the value
+	inText  *jsonscan.Extractor // reads those from a string that holds JSON
 	steps   []step              // one for each of the parts of a union, or of a record that has a scope
 }
 
-// NewReader compiles a schema whose messages are records. The reader wants no fields.
+// NewReader compiles a schema whose messages are records. Call For to choose the fields to extract.
 func NewReader(schema *registry.Schema) (*Reader, error) {
 	var named avro.SchemaCache // not the library's shared one, where versions of a type would mix
 	for _, reference := range schema.References {
@@ -126,7 +126,7 @@ func bind(n *node, targets []record.Target, scope record.Scope) step {
 	return s
 }
 
-// compiler holds the records that it has begun, by name.
+// compiler holds the record types seen so far by name, so that a recursive type becomes a cycle of nodes.
 type compiler map[string]*node
 
 var primitives = map[avro.Type]node{
@@ -157,8 +157,8 @@ func (c compiler) compile(schema avro.Schema) *node {
 	case *avro.RefSchema:
 		return c.compile(s.Schema())
 	case *avro.RecordSchema:
-		if begun := c[s.FullName()]; begun != nil {
-			return begun
+		if seen := c[s.FullName()]; seen != nil {
+			return seen
 		}
 		c[s.FullName()], n.encoding = &n, asRecord
 		for _, field := range s.Fields() {

@@ -23,7 +23,7 @@ type Schema struct {
 const Bytes = "bytes"
 
 // DepthMax is how deep a description goes: to a row within an envelope, and to two levels of structs in that.
-// It ends the description of a schema that holds itself.
+// It also stops the description of a recursive schema.
 const DepthMax = 4
 
 // Parse reads the schema that Connect's JsonConverter puts beside each payload.

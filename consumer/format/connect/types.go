@@ -25,10 +25,10 @@ const (
 	Protobuf
 )
 
-// The names that an encoding spells with types of its own.
+// The type names that the Protobuf reader gives to fields whose schema has none.
 const (
 	Timestamp = "org.apache.kafka.connect.data.Timestamp"
-	// Unnamed is an integer whose schema would not show a name if it had one.
+	// Unnamed is an int64 that may be one of Debezium's times, as the converter leaves their names out.
 	Unnamed = "(unnamed)"
 )
 
@@ -43,16 +43,16 @@ type Types struct {
 }
 
 type slotType struct {
-	decode   rule // nil for a field that means what it says
+	decode   rule // nil for a field that needs no decoding
 	scale    int64
 	score    record.Score // zero if the schema lacks the field
-	isColumn bool         // and not a part of one
+	isColumn bool         // a top-level field of the row, not a nested one
 }
 
-// rule gives a field that is neither absent nor null its meaning.
+// rule decodes a field of one Connect type in place. The field is neither absent nor null.
 type rule func(t *Types, r *record.Record, f *record.Field, scale int64)
 
-// NewTypes takes the schema of a row, which may be nil, and the wanted names by slot. Debezium's rules go further than Connect's.
+// NewTypes takes the schema of a row, which may be nil, and the wanted names by slot. debezium adds Debezium's own rules.
 func NewTypes(row *Schema, names []string, encoding Encoding, debezium bool) *Types {
 	t := &Types{encoding: encoding, debezium: debezium, slots: make([]slotType, len(names))}
 	for slot, name := range names {
@@ -92,12 +92,12 @@ func (t *Types) ruleOf(f *Schema) rule {
 	return nil
 }
 
-// MatterAtAll reports whether Decode can change a record.
-func (t *Types) MatterAtAll() bool {
+// NeedDecoding reports whether Decode can change a record.
+func (t *Types) NeedDecoding() bool {
 	return t.debezium || slices.ContainsFunc(t.slots, func(s slotType) bool { return s.decode != nil })
 }
 
-// Decode gives the fields of a row their meaning.
+// Decode converts the fields of a row according to their types.
 func (t *Types) Decode(r *record.Record) {
 	for slot := range r.Fields {
 		switch f, s := &r.Fields[slot], &t.slots[slot]; {
@@ -113,7 +113,7 @@ func (t *Types) Decode(r *record.Record) {
 	}
 }
 
-// rules lacks the types that are right as they are written.
+// rules is by type name. Types that need no decoding are left out.
 var rules = map[string]rule{
 	Unnamed:                                 guessWallClock,
 	Timestamp:                               decodeTimestamp,
@@ -135,7 +135,7 @@ var rules = map[string]rule{
 	"io.debezium.data.Bits":                 decodeBits,
 }
 
-// integer fails for a value that a converter has made text, or that its encoding has given a type already.
+// integer reads a count of ticks. It fails for a time that a converter wrote as text, or that is decoded already.
 func integer(f *record.Field) (n int64, ok bool) {
 	if f.Kind != record.Text {
 		return f.Number, f.Kind == record.Integer

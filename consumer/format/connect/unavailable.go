@@ -28,7 +28,7 @@ var unavailableForms = func() map[string]bool {
 	}
 }()
 
-// isUnavailable knows the placeholder alone, and as an array or a map.
+// isUnavailable recognises the placeholder, alone or inside an array or a map.
 func isUnavailable(text []byte) bool {
 	if text[0] != '[' && text[0] != '{' {
 		return len(text) <= 2*len(unavailable) && unavailableForms[string(text)]

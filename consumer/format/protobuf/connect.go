@@ -11,7 +11,8 @@ func (r *Reader) Schema(data []byte) *connect.Schema {
 	if !r.useType(data) {
 		return nil
 	}
-	if descriptor := r.last.descriptor; r.lastSchema == nil {
+	if r.lastSchema == nil {
+		descriptor := r.last.descriptor
 		if r.schemas[descriptor] == nil {
 			r.schemas[descriptor] = &connect.Schema{Fields: r.describe(new(connect.Describer), descriptor, 0)}
 		}

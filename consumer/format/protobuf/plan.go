@@ -31,9 +31,9 @@ type field struct {
 	// hasDefault says that the field is zero when it is not on the wire, and not null.
 	hasDefault bool
 
-	inner  *message            // what is wanted from within a message
-	inText *jsonscan.Extractor // and from within text that holds a JSON object
-	known  *known              // reads a message that stands for one value, or the key of a map's entry
+	inner     *message            // what is wanted from within a message
+	inText    *jsonscan.Extractor // and from within text that holds a JSON object
+	wellKnown *wellKnown          // reads a message that stands for one value, or the key of a map's entry
 	// asJSON says that the targets take a list, a map or an ordinary message, as JSON text.
 	asJSON bool
 	// entries is what is wanted from within a map whose keys are strings.
@@ -83,15 +83,15 @@ func bindField(declared protoreflect.FieldDescriptor, targets []record.Target, i
 	case declared.Cardinality() == protoreflect.Repeated:
 		f.repeated, f.asJSON = true, targets != nil
 		if inner != nil && isStringMap(declared) {
-			f.entries, f.known = inner, newKnown(declared.Message(), unwrap, "key")
+			f.entries, f.wellKnown = inner, newWellKnown(declared.Message(), unwrap, "key")
 		}
 	case declared.Message() != nil:
 		if inner != nil {
 			f.inner = bindMessage(declared.Message(), inner)
 		}
 		if targets != nil || isWrappedText {
-			f.known = bindKnown(declared.Message())
-			f.asJSON = f.known == nil
+			f.wellKnown = bindWellKnown(declared.Message())
+			f.asJSON = f.wellKnown == nil
 		}
 	default:
 		f.hasDefault = !declared.HasPresence()
@@ -105,7 +105,7 @@ func bindField(declared protoreflect.FieldDescriptor, targets []record.Target, i
 	return f
 }
 
-// isStringMap also knows a map that has lost its mapEntryOption.
+// isStringMap goes by the entry's shape, since the map_entry option is dropped (see keptOptions).
 func isStringMap(declared protoreflect.FieldDescriptor) bool {
 	entry := declared.Message()
 	if entry == nil || !strings.HasSuffix(string(entry.Name()), "Entry") || entry.Fields().Len() != 2 {

@@ -27,7 +27,7 @@ type Reader struct {
 	lastSchema  *connect.Schema // nil until it is asked for
 }
 
-// NewReader compiles a schema. The reader wants no fields.
+// NewReader compiles a schema. Call For to choose the fields to extract.
 func NewReader(schema *registry.Schema) (*Reader, error) {
 	c, err := compile(schema)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *Reader) Extract(into *record.Record, data []byte) error {
 	return r.last.read(into, data[len(r.lastIndexes):])
 }
 
-// useType makes a message's type the last one, if the schema has it.
+// useType sets r.last to the type that a message names, and reports whether the schema has that type.
 func (r *Reader) useType(data []byte) bool {
 	if r.last != nil && bytes.HasPrefix(data, r.lastIndexes) {
 		return true
@@ -65,7 +65,7 @@ func (r *Reader) useType(data []byte) bool {
 	return true
 }
 
-// findType reads a count and that many indexes, each among the messages declared in the last. None means the first.
+// findType reads a count and that many indexes, which are a path through nested message types. An empty path means the first type.
 func (r *Reader) findType(data []byte) (found protoreflect.MessageDescriptor, size int) {
 	count, size := binary.Varint(data)
 	if size <= 0 {
@@ -173,8 +173,8 @@ func (f *field) read(r *record.Record, wire protowire.Type, bits uint64, content
 		if f.inText != nil {
 			f.inText.Within(r, content)
 		}
-	case f.known != nil:
-		v, err := f.known.read(r, content)
+	case f.wellKnown != nil:
+		v, err := f.wellKnown.read(r, content)
 		if err != nil {
 			return err
 		}
@@ -191,7 +191,7 @@ func (f *field) read(r *record.Record, wire protowire.Type, bits uint64, content
 
 // readEntry reads one entry of a map, as if its key were a field's name.
 func (f *field) readEntry(r *record.Record, entry []byte) error {
-	key, err := f.known.read(r, entry)
+	key, err := f.wellKnown.read(r, entry)
 	if err != nil {
 		return err
 	}
@@ -227,7 +227,8 @@ func (f *field) setScalar(r *record.Record, bits uint64, content []byte) {
 		kind, content = record.Text, r.Keep(record.AppendFloat(r.Scratch, math.Float64frombits(bits), 64))
 	case protoreflect.EnumKind:
 		// A value that is newer than the schema stays a number.
-		if number, content = int64(int32(bits)), f.symbols[int32(bits)]; content != nil {
+		number, content = int64(int32(bits)), f.symbols[int32(bits)]
+		if content != nil {
 			kind = record.Text
 		}
 	}

@@ -38,7 +38,7 @@ import (
 	_ "google.golang.org/genproto/googleapis/type/timeofday"
 )
 
-// The registry's own types, which it does not serve either.
+// confluentFiles are imports that the registry takes as built in, and does not serve.
 var confluentFiles = map[string]string{
 	"confluent/type/decimal.proto": `syntax = "proto3"; package confluent.type;
 		message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }`,
@@ -77,7 +77,7 @@ func compile(schema *registry.Schema) (*compiled, error) {
 		if found, err := linked.FindFileByPath(path); err == nil && !isGiven {
 			return found, nil
 		}
-		// A file that is not to be had counts as empty, which serves if it only declares options.
+		// A missing import counts as empty, which is enough if it only declares options.
 		file, err := c.parse(path, text)
 		return protocompile.SearchResult{Proto: file}, err
 	})}
@@ -103,13 +103,13 @@ func (c *compiled) parse(path, text string) (*descriptorpb.FileDescriptorProto, 
 	return file, nil
 }
 
-// dropOptions goes through a declaration of this name, and all that it holds.
+// dropOptions filters the options of a declaration with this name, and of all that it holds.
 func (c *compiled) dropOptions(declaration protoreflect.Message, name protoreflect.FullName) {
 	for field, content := range declaration.Range {
 		switch {
 		case field.Message() == nil:
 		case field.Name() == "uninterpreted_option":
-			c.sift(content.List(), name)
+			c.filterOptions(content.List(), name)
 		case !field.IsList():
 			c.dropOptions(content.Message(), name)
 		default:
@@ -124,7 +124,8 @@ func (c *compiled) dropOptions(declaration protoreflect.Message, name protorefle
 	}
 }
 
-func (c *compiled) sift(options protoreflect.List, owner protoreflect.FullName) {
+// filterOptions notes the owner's Connect name, and removes all but the keptOptions.
+func (c *compiled) filterOptions(options protoreflect.List, owner protoreflect.FullName) {
 	kept := 0
 	for i := range options.Len() {
 		option := options.Get(i).Message().Interface().(*descriptorpb.UninterpretedOption)

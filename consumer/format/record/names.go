@@ -30,7 +30,7 @@ type wanted struct {
 	Target
 }
 
-// NewScope wants each name in the slot of its index.
+// NewScope makes a scope in which names[i] fills slot i.
 func NewScope(names ...string) (s Scope) {
 	for slot, name := range names {
 		s = append(s, wanted{name, Target{slot, exact}})
@@ -38,7 +38,7 @@ func NewScope(names ...string) (s Scope) {
 	return s
 }
 
-// With also wants other names in a slot.
+// With adds names that also fill a slot.
 func (s Scope) With(slot int, names ...string) Scope {
 	for _, name := range names {
 		s = append(slices.Clip(s), wanted{name, Target{slot, exact}})
@@ -46,7 +46,7 @@ func (s Scope) With(slot int, names ...string) Scope {
 	return s
 }
 
-// Without wants nothing in some slots.
+// Without drops the names of some slots.
 func (s Scope) Without(slots ...int) Scope {
 	return slices.DeleteFunc(slices.Clone(s), func(w wanted) bool { return slices.Contains(slots, w.Slot) })
 }

@@ -54,7 +54,7 @@ func (r *Record) Reset() {
 	r.Scratch = r.Scratch[:0]
 }
 
-// Set gives a value to each target that holds none under a better name.
+// Set stores a value in each target's slot, unless that was filled from a field whose name matches better.
 func (r *Record) Set(targets []Target, kind Kind, text []byte, number int64) {
 	for _, target := range targets {
 		if f := &r.Fields[target.Slot]; target.Score >= f.Score {
@@ -63,7 +63,7 @@ func (r *Record) Set(targets []Target, kind Kind, text []byte, number int64) {
 	}
 }
 
-// Keep takes Scratch with something appended, and gives what was appended.
+// Keep stores text until Reset, as in r.Keep(append(r.Scratch, text...)). It gives the part that was appended.
 func (r *Record) Keep(scratch []byte) []byte {
 	added := scratch[len(r.Scratch):]
 	r.Scratch = scratch

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/hex"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -67,15 +68,31 @@ func appendDecimal(dst, unscaled []byte, scale int64) []byte {
 	if len(unscaled) == 0 || len(unscaled) > decimalBytesMax {
 		return fmt.Appendf(dst, "(a decimal of %d bytes)", len(unscaled))
 	}
-	n := new(big.Int).SetBytes(unscaled)
-	if unscaled[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
-	}
-	return fmt.Appendf(dst, "%de%d", n, -scale)
+	return fmt.Appendf(dst, "%de%d", BigInt(unscaled), -scale)
 }
 
-// AppendFloat spells a float of 32 or 64 bits with the fewest digits that identify it. From where a double cannot hold
-// every integer it has an exponent, so that it does not pass for an exact id.
+// BigInt reads a big-endian two's complement number of any length.
+func BigInt(stored []byte) *big.Int {
+	n := new(big.Int).SetBytes(stored)
+	if len(stored) > 0 && stored[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
+	}
+	return n
+}
+
+// AppendUUID spells a UUID's bytes in the usual groups of hex digits.
+func AppendUUID(dst, stored []byte) []byte {
+	for i := range stored {
+		if i == 4 || i == 6 || i == 8 || i == 10 {
+			dst = append(dst, '-')
+		}
+		dst = hex.AppendEncode(dst, stored[i:i+1])
+	}
+	return dst
+}
+
+// AppendFloat spells a float of 32 or 64 bits with the fewest digits that identify it. Above 2^53, where a double
+// cannot hold every integer, it writes an exponent, so that it does not pass for an exact id.
 func AppendFloat(dst []byte, f float64, bits int) []byte {
 	format := byte('f')
 	if size := max(f, -f); size != 0 && size < 1e-6 || size > 1<<53 {

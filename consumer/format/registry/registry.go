@@ -42,7 +42,7 @@ type Schema struct {
 // Reference is a schema that another one names: an Avro type or a Protobuf import.
 type Reference struct{ Name, Text string }
 
-// ErrUnusable marks a schema that the registry has answered for and that cannot be had.
+// ErrUnusable marks a schema that the registry does not know, or that is too large. Waiting will not help.
 var ErrUnusable = errors.New("cannot be had from the schema registry")
 
 // Client is safe for concurrent use.
@@ -145,12 +145,13 @@ func (f *fetch) schema(ctx context.Context, path string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.bytes += len(r.Schema); f.bytes > schemaBytesMax || len(f.seen) > referencesMax {
+	f.bytes += len(r.Schema)
+	if f.bytes > schemaBytesMax || len(f.seen) > referencesMax {
 		return nil, errTooLarge
 	}
 	for _, ref := range r.References {
-		if context := contextPrefix.FindString(r.Subject); !strings.HasPrefix(ref.Subject, ":") {
-			ref.Subject = context + ref.Subject
+		if !strings.HasPrefix(ref.Subject, ":") {
+			ref.Subject = contextPrefix.FindString(r.Subject) + ref.Subject
 		}
 		if f.seen[ref] {
 			continue

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/accrue-stream/accrue/internal/credentials"
+	"github.com/accrue-stream/accrue/internal/sleep"
 )
 
 // The pace of asking a registry that is down.
@@ -48,9 +49,7 @@ func (c *Client) get(ctx context.Context, path string) (*response, error) {
 			c.warnedAt = time.Now()
 			slog.Warn("waiting for the schema registry", "registry", c.base.Host, "error", err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return nil, fmt.Errorf("waiting for the schema registry at %s (%v): %w", c.base.Host, err, ctx.Err())
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// swallowedRows describes a record of several lines that may as well be several rows with two stray quotes
-// among them, as programs that never quote write. It gives "" for any other.
+// swallowedRows checks a record that spans lines. A program that never quotes can write two stray quotes, which join
+// the rows between them into one. If the lines look like such rows it gives the fault, and otherwise "".
 func (d *delimited) swallowedRows(text []byte, firstLine int64) string {
 	var s splitter
 	line, rest, _ := bytes.Cut(text, newline)

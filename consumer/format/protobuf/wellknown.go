@@ -9,40 +9,40 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// known reads a well-known message that stands for one value.
-type known struct {
+// wellKnown reads a well-known message that stands for one value.
+type wellKnown struct {
 	message *message
 	parts   *record.Record
 	join    func(parts []record.Field) record.Field
 }
 
-func newKnown(descriptor protoreflect.MessageDescriptor, join func([]record.Field) record.Field, parts ...string) *known {
-	return &known{bindMessage(descriptor, record.NewScope(parts...)), record.New(len(parts)), join}
+func newWellKnown(descriptor protoreflect.MessageDescriptor, join func([]record.Field) record.Field, parts ...string) *wellKnown {
+	return &wellKnown{bindMessage(descriptor, record.NewScope(parts...)), record.New(len(parts)), join}
 }
 
-// bindKnown gives nil for an ordinary message.
-func bindKnown(descriptor protoreflect.MessageDescriptor) *known {
+// bindWellKnown gives nil for an ordinary message.
+func bindWellKnown(descriptor protoreflect.MessageDescriptor) *wellKnown {
 	if descriptor.Name() == "VariableScaleDecimal" { // Debezium's, which a converter declares within each schema
-		return newKnown(descriptor, joinDecimal, "value", "scale")
+		return newWellKnown(descriptor, joinDecimal, "value", "scale")
 	}
 	switch descriptor.FullName() {
 	case "google.protobuf.Timestamp":
-		return newKnown(descriptor, joinTimestamp, "seconds", "nanos")
+		return newWellKnown(descriptor, joinTimestamp, "seconds", "nanos")
 	case "google.type.Date":
-		return newKnown(descriptor, joinDate, "year", "month", "day")
+		return newWellKnown(descriptor, joinDate, "year", "month", "day")
 	case "google.type.TimeOfDay":
-		return newKnown(descriptor, joinTimeOfDay, "hours", "minutes", "seconds", "nanos")
+		return newWellKnown(descriptor, joinTimeOfDay, "hours", "minutes", "seconds", "nanos")
 	case "confluent.type.Decimal":
-		return newKnown(descriptor, joinDecimal, "value", "scale")
+		return newWellKnown(descriptor, joinDecimal, "value", "scale")
 	case "google.type.Decimal", "google.protobuf.StringValue", "google.protobuf.BytesValue", "google.protobuf.BoolValue",
 		"google.protobuf.Int32Value", "google.protobuf.Int64Value", "google.protobuf.UInt32Value", "google.protobuf.UInt64Value",
 		"google.protobuf.FloatValue", "google.protobuf.DoubleValue":
-		return newKnown(descriptor, unwrap, "value")
+		return newWellKnown(descriptor, unwrap, "value")
 	}
 	return nil
 }
 
-func (k *known) read(r *record.Record, data []byte) (record.Field, error) {
+func (k *wellKnown) read(r *record.Record, data []byte) (record.Field, error) {
 	clear(k.parts.Fields)
 	k.parts.Scratch = r.Scratch // lent, so that the value outlasts the next use of k
 	err := k.message.read(k.parts, data)
@@ -71,7 +71,7 @@ func joinDate(parts []record.Field) record.Field {
 	return record.Field{Kind: record.Day, Number: day}
 }
 
-// joinTimeOfDay counts milliseconds, as Kafka Connect's type does that it stands for.
+// joinTimeOfDay counts milliseconds, like the Kafka Connect type that is written as a TimeOfDay.
 func joinTimeOfDay(parts []record.Field) record.Field {
 	micros := ((parts[0].Number*60+parts[1].Number)*60+parts[2].Number)*value.Second + parts[3].Number/1000
 	return record.Field{Kind: record.TimeOfDay, Text: record.AppendTimeOfDay(nil, micros), Number: micros / 1000}

@@ -10,8 +10,8 @@ import (
 // rowsPerRecordMax spaces the positions of a message's records, to leave room for the rows of each, as Canal's have.
 const rowsPerRecordMax = 1 << 12
 
-// jsonMessage reads JSON text, which like a file may have a byte order mark and several records. Each of those ends
-// on its own; a problem is given only if it is the whole message's.
+// jsonMessage reads JSON text, which like a file may have a byte order mark and several records. Each of those is applied
+// or rejected on its own. It gives a problem only if the whole message is to be rejected.
 func (d *Decoder) jsonMessage(b *intake.Batch, o *Origin, message []byte, types *rowTypes) *problem {
 	if len(message) == 0 || message[0] != '[' {
 		if p := d.jsonRecord(b, o, message, types); p == nil || p.cause != CauseUnparsable {
@@ -21,7 +21,7 @@ func (d *Decoder) jsonMessage(b *intake.Batch, o *Origin, message []byte, types 
 	return d.jsonRecords(b, o, message, types)
 }
 
-// jsonRecords is jsonMessage for what is not just one record.
+// jsonRecords is the slow path of jsonMessage, for text that could not be read as a single record.
 func (d *Decoder) jsonRecords(b *intake.Batch, o *Origin, message []byte, types *rowTypes) *problem {
 	message = bytes.TrimPrefix(message, []byte("\ufeff"))
 	records := jsonscan.Records(message)
