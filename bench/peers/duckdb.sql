@@ -61,10 +61,10 @@ COPY (
         hours(delivery_time, sign_time) AS delivery_to_sign_h,
         hours(create_time, sign_time) AS total_lead_time_h,
         CASE
-            WHEN finish_time NOTNULL THEN '已完结' WHEN sign_time NOTNULL THEN '已签收'
-            WHEN delivery_time NOTNULL THEN '派送中' WHEN ship_time NOTNULL THEN '运输中'
-            WHEN out_stock_time NOTNULL THEN '已出库' WHEN shop_confirm_time NOTNULL THEN '商家已确认'
-            WHEN pay_time NOTNULL THEN '已支付' ELSE '待支付'
+            WHEN finish_time NOTNULL THEN 'completed' WHEN sign_time NOTNULL THEN 'delivered'
+            WHEN delivery_time NOTNULL THEN 'out for delivery' WHEN ship_time NOTNULL THEN 'in transit'
+            WHEN out_stock_time NOTNULL THEN 'packed' WHEN shop_confirm_time NOTNULL THEN 'confirmed'
+            WHEN pay_time NOTNULL THEN 'paid' ELSE 'unpaid'
         END AS current_status,
         (finish_time NOTNULL OR create_time < getvariable('clock') - INTERVAL 180 DAY)::INTEGER AS is_finished,
         (sign_time ISNULL AND create_time < getvariable('clock') - INTERVAL 72 HOUR)::INTEGER AS is_timeout,

@@ -28,10 +28,10 @@ SELECT /*+ BROADCAST(item, region), SHUFFLE_HASH(paid, confirmed, picked, shippe
     CAST((sign_time - delivery_time) / 3600 AS DECIMAL(8, 2)) AS delivery_to_sign_h,
     CAST((sign_time - create_time) / 3600 AS DECIMAL(8, 2)) AS total_lead_time_h,
     CASE
-        WHEN finish_time IS NOT NULL THEN '已完结' WHEN sign_time IS NOT NULL THEN '已签收'
-        WHEN delivery_time IS NOT NULL THEN '派送中' WHEN ship_time IS NOT NULL THEN '运输中'
-        WHEN out_stock_time IS NOT NULL THEN '已出库' WHEN shop_confirm_time IS NOT NULL THEN '商家已确认'
-        WHEN pay_time IS NOT NULL THEN '已支付' ELSE '待支付'
+        WHEN finish_time IS NOT NULL THEN 'completed' WHEN sign_time IS NOT NULL THEN 'delivered'
+        WHEN delivery_time IS NOT NULL THEN 'out for delivery' WHEN ship_time IS NOT NULL THEN 'in transit'
+        WHEN out_stock_time IS NOT NULL THEN 'packed' WHEN shop_confirm_time IS NOT NULL THEN 'confirmed'
+        WHEN pay_time IS NOT NULL THEN 'paid' ELSE 'unpaid'
     END AS current_status,
     int(finish_time IS NOT NULL OR unix_seconds(timestamp(:clock)) > create_time + 180 * 86400) AS is_finished,
     int(sign_time IS NULL AND unix_seconds(timestamp(:clock)) > create_time + 72 * 3600) AS is_timeout,

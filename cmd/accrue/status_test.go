@@ -55,10 +55,10 @@ func TestStreamSendsOnlyChanges(t *testing.T) {
 	}
 	wantText(t, next(), `{"key":"1"}`)
 	s.send(0, created(1, time.Hour))
-	wantText(t, next(), `"current_status":"待支付"`)
+	wantText(t, next(), `"current_status":"unpaid"`)
 	time.Sleep(1500 * time.Millisecond)
 	s.send(1, `{"order_id": 1, "pay_time": "2026-01-01"}`)
-	wantText(t, next(), `"current_status":"已支付"`)
+	wantText(t, next(), `"current_status":"paid"`)
 }
 
 func TestRunNeedsItsToken(t *testing.T) {

@@ -6,14 +6,14 @@ pick: latest_of_first_day
 close_after: 180d
 
 milestones:
-  - {name: create,   topic: dwd_trade_order_create_di,  time: create_time,    status: 待支付}
-  - {name: pay,      topic: dwd_trade_order_pay_di,     time: pay_time,       status: 已支付}
-  - {name: confirm,  topic: dwd_trade_order_confirm_di, time: confirm_time,   status: 商家已确认}
-  - {name: outstock, topic: dwd_logi_outstock_di,       time: out_stock_time, status: 已出库}
-  - {name: ship,     topic: dwd_logi_shipment_di,       time: ship_time,      status: 运输中}
-  - {name: delivery, topic: dwd_logi_delivery_di,       time: delivery_time,  status: 派送中}
-  - {name: sign,     topic: dwd_logi_sign_di,           time: sign_time,      status: 已签收}
-  - {name: finish,   topic: dwd_trade_order_finish_di,  time: finish_time,    status: 已完结, final: true}
+  - {name: create,   topic: dwd_trade_order_create_di,  time: create_time,    status: unpaid}
+  - {name: pay,      topic: dwd_trade_order_pay_di,     time: pay_time,       status: paid}
+  - {name: confirm,  topic: dwd_trade_order_confirm_di, time: confirm_time,   status: confirmed}
+  - {name: outstock, topic: dwd_logi_outstock_di,       time: out_stock_time, status: packed}
+  - {name: ship,     topic: dwd_logi_shipment_di,       time: ship_time,      status: in transit}
+  - {name: delivery, topic: dwd_logi_delivery_di,       time: delivery_time,  status: out for delivery}
+  - {name: sign,     topic: dwd_logi_sign_di,           time: sign_time,      status: delivered}
+  - {name: finish,   topic: dwd_trade_order_finish_di,  time: finish_time,    status: completed, final: true}
 
 dimensions:
   item:   {path: "${SHOP_DIR}/dim_item.csv",   key: item_id}

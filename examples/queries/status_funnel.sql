@@ -8,14 +8,14 @@ SELECT
 FROM (
   SELECT
     CASE current_status
-      WHEN '待支付' THEN 1
-      WHEN '已支付' THEN 2
-      WHEN '商家已确认' THEN 3
-      WHEN '已出库' THEN 4
-      WHEN '运输中' THEN 5
-      WHEN '派送中' THEN 6
-      WHEN '已签收' THEN 7
-      WHEN '已完结' THEN 8
+      WHEN 'unpaid' THEN 1
+      WHEN 'paid' THEN 2
+      WHEN 'confirmed' THEN 3
+      WHEN 'packed' THEN 4
+      WHEN 'in transit' THEN 5
+      WHEN 'out for delivery' THEN 6
+      WHEN 'delivered' THEN 7
+      WHEN 'completed' THEN 8
     END AS step,
     current_status,
     COUNT(*) AS orders

@@ -94,10 +94,10 @@ func (o object) details(reached stage, p *purchase, d *dice) object {
 			number(`},"weight_g":`, p.quantity*(100+d.skewed(3000)))
 	case ship:
 		return o.number(`,"waybill_no":`, p.waybill).text(`,"carrier":`, carriers[p.waybill%int64(len(carriers))]).
-			text(`,"route":{"to":`, p.city.name).number(`,"hops":`, 1+d.below(4)).raw(`}`)
+			text(`,"route":{"to":`, p.city.localName).number(`,"hops":`, 1+d.below(4)).raw(`}`)
 	case delivery:
 		return o.number(`,"waybill_no":`, p.waybill).number(`,"courier":{"id":`, 50_000+d.below(20_000)).
-			raw(`,"station":"`).raw(p.city.name).raw(d.oneOf("城东", "城西", "高新区", "大学城")).raw(`营业部"}`)
+			raw(`,"station":"`).raw(p.city.localName).raw(d.oneOf("城东", "城西", "高新区", "大学城")).raw(`营业部"}`)
 	case sign:
 		return o.number(`,"waybill_no":`, p.waybill).text(`,"sign_type":`, d.oneOf("本人签收", "驿站代收", "快递柜", "家人代收")).
 			raw(`,"damaged":false`)

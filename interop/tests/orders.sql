@@ -46,14 +46,14 @@ SELECT
     hours_between(delivery_time, sign_time) AS delivery_to_sign_h,
     hours_between(create_time, sign_time) AS total_lead_time_h,
     CASE
-        WHEN finish_time IS NOT NULL THEN '已完结'
-        WHEN sign_time IS NOT NULL THEN '已签收'
-        WHEN delivery_time IS NOT NULL THEN '派送中'
-        WHEN ship_time IS NOT NULL THEN '运输中'
-        WHEN out_stock_time IS NOT NULL THEN '已出库'
-        WHEN shop_confirm_time IS NOT NULL THEN '商家已确认'
-        WHEN pay_time IS NOT NULL THEN '已支付'
-        ELSE '待支付'
+        WHEN finish_time IS NOT NULL THEN 'completed'
+        WHEN sign_time IS NOT NULL THEN 'delivered'
+        WHEN delivery_time IS NOT NULL THEN 'out for delivery'
+        WHEN ship_time IS NOT NULL THEN 'in transit'
+        WHEN out_stock_time IS NOT NULL THEN 'packed'
+        WHEN shop_confirm_time IS NOT NULL THEN 'confirmed'
+        WHEN pay_time IS NOT NULL THEN 'paid'
+        ELSE 'unpaid'
     END AS current_status,
     (finish_time IS NOT NULL OR clock > first_time + INTERVAL 180 DAY)::INTEGER AS is_finished,
     (sign_time IS NULL AND clock > create_time + INTERVAL 72 HOUR)::INTEGER AS is_timeout,

@@ -84,7 +84,7 @@ def test_a_replay_gives_the_same_table(job):
 def test_hive_reads_the_table_through_the_printed_ddl(job):
     table = published(job.location)
     [(day, key)] = table.aggregate("quantile_disc(dt, 0.5), quantile_disc(order_id, 0.5)").fetchall()
-    filters = ["true", f"dt = '{day}'", f"order_id = {key}", "current_status = '已完结' AND order_amount > 100.5"]
+    filters = ["true", f"dt = '{day}'", f"order_id = {key}", "current_status = 'completed' AND order_amount > 100.5"]
     queries = {where: hive.Query("dwd.dwd_trade_order_lifecycle", table.columns, where) for where in filters}
     answers = hive.session(accrue.call("ddl", "-c", job.folder / "accrue.yaml", "--engine", "hive"), queries)
     for where, rows in answers.rows.items():
