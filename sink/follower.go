@@ -55,12 +55,13 @@ func (f *Follower) Follow(ctx context.Context, atOnce bool) (due time.Time, err 
 	return time.Time{}, f.failure
 }
 
+// wait reports whether the head must wait for the pace, and until when. Damaged files are published again at once.
 func (f *Follower) wait(ctx context.Context, head *checkpoint.Manifest) (due time.Time, waits bool, err error) {
 	now := f.target.Now()
 	if due = f.pace.due(f.publisher.Cost(head), now); !due.After(now) {
 		return due, false, nil
 	}
-	intact, err := f.publisher.Tend(ctx)
+	intact, err := f.publisher.Maintain(ctx)
 	if err != nil || !intact {
 		return due, err != nil, err
 	}
@@ -88,7 +89,7 @@ func (f *Follower) endsAPeriod(head *checkpoint.Manifest) bool {
 	return period(head) != period(f.tried)
 }
 
-// publish signals only after readers have the files, so that no signal is early.
+// publish writes the done signals only after readers have the files, so that no signal is early.
 func (f *Follower) publish(ctx context.Context, head *checkpoint.Manifest) error {
 	began := f.target.Now()
 	written, err := f.publisher.Publish(ctx, head)

@@ -17,8 +17,8 @@ type costlyPublisher struct {
 	published int
 }
 
-func (*costlyPublisher) Cost(*checkpoint.Manifest) int64    { return 1e12 }
-func (*costlyPublisher) Tend(context.Context) (bool, error) { return true, nil }
+func (*costlyPublisher) Cost(*checkpoint.Manifest) int64        { return 1e12 }
+func (*costlyPublisher) Maintain(context.Context) (bool, error) { return true, nil }
 
 func (p *costlyPublisher) Publish(context.Context, *checkpoint.Manifest) (int64, error) {
 	p.published++

@@ -13,7 +13,7 @@ import (
 	"github.com/accrue-stream/accrue/internal/storage"
 )
 
-// A table's own location is known by its manifests. An archive has none, so this file says whose it is.
+// ownerFile says which table an archive belongs to. A table's own location needs none, as it has the manifests.
 const ownerFile = "_accrue/owner.json"
 
 // owner has both locations, since a copy of a table has the same id.
@@ -73,7 +73,7 @@ func checkEmpty(ctx context.Context, store storage.Store) error {
 	return err
 }
 
-// HoldsTable reports whether a location has manifests. One that cannot be asked is taken to have.
+// HoldsTable reports whether a location has manifests. To be safe, it says yes if the location cannot be read.
 func (t *Target) HoldsTable(ctx context.Context, location string) bool {
 	store, err := t.OpenStore(ctx, location)
 	if err != nil {

@@ -45,7 +45,8 @@ func (p *pace) due(bytes int64, now time.Time) time.Time {
 	return due
 }
 
-// charge notes a publication that began at some time. Quiet time saves up no more than the burst, or than the publication needed.
+// charge takes a publication, which began at now, out of the allowance. Idle time earns at most the burst,
+// or what this publication needs if that is more.
 func (p *pace) charge(bytes int64, now time.Time) {
 	p.waitingSince = time.Time{}
 	if bytes == 0 {

@@ -20,23 +20,23 @@ import (
 )
 
 var hiveFormat = sinktest.Format{
-	New: func(s *sinktest.Site, target *sink.Target) func(*checkpoint.Shard) sink.Publisher {
+	New: func(s *sinktest.Fixture, target *sink.Target) func(*checkpoint.Shard) sink.Publisher {
 		t := hive.New(target)
 		return func(shard *checkpoint.Shard) sink.Publisher { return t.NewPublisher(shard, s.TempDir()) }
 	},
-	Read: func(_ *sinktest.Site, location string) ([]map[string]string, error) {
+	Read: func(_ *sinktest.Fixture, location string) ([]map[string]string, error) {
 		_, rows, err := parquettest.ReadTable(location)
 		return rows, err
 	},
 }
 
 var icebergFormat = sinktest.Format{
-	New: func(_ *sinktest.Site, target *sink.Target) func(*checkpoint.Shard) sink.Publisher {
+	New: func(_ *sinktest.Fixture, target *sink.Target) func(*checkpoint.Shard) sink.Publisher {
 		t := iceberg.New(target, slog.New(slog.DiscardHandler))
 		t.SmallRows = 3
 		return func(shard *checkpoint.Shard) sink.Publisher { return t.NewPublisher(shard) }
 	},
-	Read: func(_ *sinktest.Site, location string) ([]map[string]string, error) {
+	Read: func(_ *sinktest.Fixture, location string) ([]map[string]string, error) {
 		_, rows, err := icebergtest.ReadTable(location)
 		return rows, err
 	},
@@ -103,8 +103,8 @@ func TestLostFilesAreNamedAndWrittenAgain(t *testing.T) {
 		if found := p.Differences(); len(found) != 2 {
 			p.Fatalf("the differences are %q", found)
 		}
-		if intact, err := p.Shards[0].Tend(p.Context()); intact || err != nil {
-			p.Fatalf("Tend gives %v, %v", intact, err)
+		if intact, err := p.Shards[0].Maintain(p.Context()); intact || err != nil {
+			p.Fatalf("Maintain gives %v, %v", intact, err)
 		}
 		p.Settle()
 	})

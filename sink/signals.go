@@ -21,8 +21,8 @@ import (
 
 const (
 	publicationFile = "published.json"
-	// completeFolder holds an empty file for each shard, named for how complete the manifest is that its readers see.
-	// One listing so answers for all shards.
+	// completeFolder holds an empty file for each shard, whose name has the time up to which its published rows are complete.
+	// So one listing answers for all shards.
 	completeFolder = "_accrue/shown"
 	// holdFile exists while only some shards may have committed, or published, a backfill.
 	holdFile = "_accrue/backfill-unfinished"
@@ -50,11 +50,11 @@ func (t *Target) PublicationOf(ctx context.Context, shard int, head *checkpoint.
 	return p, err
 }
 
-// Publication gives the oldest clock that any shard's readers see, and the last moment that one waits for.
+// Publication gives the oldest clock that any shard's readers see, and the latest time at which a publication is due.
 func (t *Target) Publication(ctx context.Context, heads []*checkpoint.Manifest) (Publication, error) {
 	each := make([]Publication, len(heads))
 	var reads errgroup.Group
-	reads.SetLimit(CallsMax)
+	reads.SetLimit(storage.CallsMax)
 	for shard, head := range heads {
 		reads.Go(func() (err error) {
 			each[shard], err = t.PublicationOf(ctx, shard, head)
@@ -71,7 +71,7 @@ func (t *Target) Publication(ctx context.Context, heads []*checkpoint.Manifest) 
 	return all, err
 }
 
-// HaveColumns reports whether all shards, but for one that is excepted, have published files with a revision of the columns.
+// HaveColumns reports whether every shard other than except has published files with this revision of the columns.
 func (t *Target) HaveColumns(ctx context.Context, revision, except int) (bool, error) {
 	for shard := range max(t.Table.Shards, 1) {
 		if shard == except {
@@ -83,9 +83,6 @@ func (t *Target) HaveColumns(ctx context.Context, revision, except int) (bool, e
 	}
 	return true, nil
 }
-
-// CallsMax bounds the calls to a store that are under way at once.
-const CallsMax = 16
 
 func (t *Target) completeSuffix() string { return fmt.Sprintf("-%08x", t.TopicSet) }
 

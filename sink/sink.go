@@ -4,7 +4,10 @@ package sink
 
 import (
 	"context"
+	"runtime"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/config"
@@ -23,8 +26,9 @@ type Publisher interface {
 	// Publish makes readers see a manifest, whatever they saw before, and gives the bytes that it wrote and copied.
 	// It is safe to repeat, and changes nothing for a writer that has been superseded.
 	Publish(ctx context.Context, head *checkpoint.Manifest) (written int64, err error)
-	// Tend is called in place of Publish while that waits. It reports whether what readers have is still intact.
-	Tend(ctx context.Context) (intact bool, err error)
+	// Maintain is called instead of Publish while the pace holds that back. It removes files whose grace is over,
+	// and reports whether readers' files are still intact.
+	Maintain(ctx context.Context) (intact bool, err error)
 	// Differences changes nothing. It gives a sentence for each way in which readers do not see a manifest.
 	// Partitions that have changed after the flush published are waiting for their turn, and are left out.
 	Differences(ctx context.Context, head *checkpoint.Manifest, published uint64) ([]string, error)
@@ -68,12 +72,12 @@ type Target struct {
 	// Main is the table's location. Archive is nil without one.
 	Main, Archive storage.Store
 	OpenStore     storage.Opener
-	// TopicSet stands for the Kafka topics that are read. What was complete for other topics is not complete for these.
+	// TopicSet is a hash of the Kafka topics that are read. What was complete for other topics is not complete for these.
 	TopicSet uint32
 	Now      func() time.Time
 }
 
-// Areas are those that readers see, each as a table.
+// Areas gives the areas that readers see, each as a table of its own: the live rows, and the archive if there is one.
 func (t *Target) Areas() []table.Area {
 	if t.Archive != nil {
 		return []table.Area{table.Live, table.Archived}
@@ -95,6 +99,12 @@ func (t *Target) Name(area table.Area) string {
 		return t.Table.Retention.ArchiveTable
 	}
 	return t.Table.Name
+}
+
+// NewWriteLimit bounds how many of a publisher's files are in memory at once. It allows a few more than there are cores,
+// so that those stay busy while finished files are being stored.
+func NewWriteLimit() *semaphore.Weighted {
+	return semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 8) + 2))
 }
 
 // NotPublishedError says that a flush is committed and safe, but that readers may still see an earlier one.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,7 +63,7 @@ func readHistory(v *view, found listing, before *history, now time.Time) (h *his
 }
 
 // fingerprint describes an older snapshot without parsing it: by its bytes if they are few or its times cannot be trusted yet.
-func fingerprint(to io.Writer, s stored, now time.Time) error {
+func fingerprint(to io.Writer, s snapshotFiles, now time.Time) error {
 	const smallBytes = 64 << 10
 	for _, file := range s.files {
 		_, _ = fmt.Fprintln(to, s.day, file.Size, strings.TrimPrefix(file.Path, s.path))
@@ -82,9 +83,9 @@ func fingerprint(to io.Writer, s stored, now time.Time) error {
 	return nil
 }
 
-// checkReplaces refuses changes that look unfinished.
+// checkReplaces refuses a changed snapshot that looks half written: one that is being staged, is now empty, or has lost its last line end.
 func (h *history) checkReplaces(before *history) error {
-	known := map[string]stored{}
+	known := map[string]snapshotFiles{}
 	for _, s := range before.listing.ready {
 		if err := h.listing.unready[s.path]; err != nil {
 			return err
@@ -145,15 +146,7 @@ func (h *history) olderOn(day int64) int {
 	if len(h.older) == 0 || day >= h.listing.ready[len(h.older)].day {
 		return -1
 	}
-	from, to := 0, len(h.older)
-	for from < to {
-		if middle := (from + to) / 2; h.listing.ready[middle].day <= day {
-			from = middle + 1
-		} else {
-			to = middle
-		}
-	}
-	return from - 1
+	return sort.Search(len(h.older), func(i int) bool { return h.listing.ready[i].day > day }) - 1
 }
 
 func (h *history) findOlder(i int, key []byte) ([]byte, error) {
@@ -179,7 +172,7 @@ func (h *history) load(i int) (*snapshot, error) {
 		return nil, err
 	}
 	kept := read.index
-	if !h.view.CIDR { // there, an equal row may be what hides a shorter prefix
+	if !h.view.CIDR { // with networks, a row that equals the newest's must stay, as it may hide a shorter prefix
 		kept = read.differenceFrom(h.newest.index)
 	}
 	h.older[i].Store(kept)

@@ -14,8 +14,8 @@ import (
 // index finds rows by key. It is two runs of bytes, which the garbage collector skips and a file can hold.
 //
 // A row is its length (4 bytes), a hash of the fields that are not kept (4 bytes), and then its key and each
-// field as a counted string; null is the empty string. A slot of the hash table is half of the key's hash above
-// one more than the row's offset. For networks the slots are ranges instead.
+// field as a counted string; null is the empty string. A slot of the hash table has the top half of the key's hash
+// in its high 32 bits, and the row's offset plus one in its low 32. For networks the slots are ranges instead.
 type index struct {
 	rows, slots store
 	rowCount    int
@@ -181,13 +181,14 @@ func appendField(row []byte, kind value.Kind, v *value.Value) []byte {
 	return appendCounted(row, binary.AppendVarint(binary.AppendVarint(number[:0], v.Lo), v.Hi))
 }
 
-// readField sets a null value to one of a row's fields.
+// readField decodes one of a row's fields into v, which must be null.
 func readField(v *value.Value, fields []byte, field int, kind value.Kind) {
 	text, rest := cutCounted(fields)
 	for range field {
 		text, rest = cutCounted(rest)
 	}
-	if v.Valid = len(text) > 0; v.Valid && kind == value.String {
+	v.Valid = len(text) > 0
+	if v.Valid && kind == value.String {
 		v.Text = text
 	} else if v.Valid {
 		var n int

@@ -25,8 +25,8 @@ const (
 	listingsAtOnce = 16
 )
 
-// stored is the files of one snapshot, or of a dimension that has no snapshots.
-type stored struct {
+// snapshotFiles is the files of one snapshot, or of a dimension that has no snapshots.
+type snapshotFiles struct {
 	path  string
 	day   int64
 	files []files.File
@@ -34,7 +34,7 @@ type stored struct {
 
 // listing is a dimension's snapshots as they were at one time.
 type listing struct {
-	ready []stored // oldest first
+	ready []snapshotFiles // oldest first
 	// unready says, by path, why other snapshots cannot be read yet.
 	unready map[string]error
 }
@@ -80,20 +80,20 @@ func list(pattern string, now time.Time) (listing, error) {
 }
 
 // expand lists the paths that a pattern may stand for, oldest first.
-func expand(pattern string) ([]stored, error) {
+func expand(pattern string) ([]snapshotFiles, error) {
 	before, after, daily := strings.Cut(pattern, datePlaceholder)
 	if !daily {
-		return []stored{{path: pattern}}, nil
+		return []snapshotFiles{{path: pattern}}, nil
 	}
 	folder, prefix := filepath.Split(before)
 	suffix, _, _ := strings.Cut(after, string(filepath.Separator))
 	names, err := files.Names(cmp.Or(folder, "."))
-	var candidates []stored
+	var candidates []snapshotFiles
 	for _, name := range names {
 		date := strings.TrimPrefix(name, prefix)
 		date = date[:min(len(date), len(time.DateOnly))]
 		if day, err := time.Parse(time.DateOnly, date); err == nil && name == prefix+date+strings.ReplaceAll(suffix, datePlaceholder, date) {
-			candidates = append(candidates, stored{path: strings.ReplaceAll(pattern, datePlaceholder, date), day: day.UnixMicro() / value.Day})
+			candidates = append(candidates, snapshotFiles{path: strings.ReplaceAll(pattern, datePlaceholder, date), day: day.UnixMicro() / value.Day})
 		}
 	}
 	return candidates, err
@@ -123,24 +123,24 @@ func isStaging(name string) bool {
 	return name == "_temporary" || strings.HasPrefix(name, "_tmp") || strings.Contains(name, "staging") || strings.Contains(name, ".inprogress")
 }
 
-func (s stored) equal(other stored) bool {
+func (s snapshotFiles) equal(other snapshotFiles) bool {
 	return s.path == other.path && slices.EqualFunc(s.files, other.files, func(a, b files.File) bool { return a.Entry == b.Entry })
 }
 
 // checkUnchanged gives errChanged if the files are no longer as they were listed.
-func (s stored) checkUnchanged() error {
+func (s snapshotFiles) checkUnchanged() error {
 	content, err := files.List(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err != nil || !s.equal(stored{path: s.path, files: content.Files}) {
+	if err != nil || !s.equal(snapshotFiles{path: s.path, files: content.Files}) {
 		return fmt.Errorf("%s: %w", s.path, errChanged)
 	}
 	return nil
 }
 
 func (l listing) equal(other listing) bool {
-	return slices.EqualFunc(l.ready, other.ready, stored.equal)
+	return slices.EqualFunc(l.ready, other.ready, snapshotFiles.equal)
 }
 
 func atRest(file files.File, now time.Time) bool { return now.Sub(file.Modified) >= stillFor }
@@ -161,7 +161,7 @@ func (l listing) lacksFilesOf(earlier listing) bool {
 			present[file.Path] = true
 		}
 	}
-	return slices.ContainsFunc(earlier.ready, func(s stored) bool {
+	return slices.ContainsFunc(earlier.ready, func(s snapshotFiles) bool {
 		return slices.ContainsFunc(s.files, func(f files.File) bool { return !present[f.Path] })
 	})
 }

@@ -29,7 +29,7 @@ type snapshot struct {
 
 // loader builds a snapshot, in the order of its files.
 type loader struct {
-	mark value.Mark // of the file in hand
+	mark value.Mark // the decimal mark of the current file
 	snapshot
 	view   *view
 	inputs []files.Input
@@ -56,7 +56,7 @@ type member struct {
 	nameHash uint64
 }
 
-func (v *view) read(from stored) (*snapshot, error) {
+func (v *view) read(from snapshotFiles) (*snapshot, error) {
 	if err := files.CheckParents(from.path); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,8 @@ func (l *loader) member(name []byte) member {
 	m, known := l.members[string(name)]
 	if !known {
 		var inner record.Scope
-		if m.targets, inner = l.scope.Resolve(string(name)); inner != nil {
+		m.targets, inner = l.scope.Resolve(string(name))
+		if inner != nil {
 			m.inner = jsonscan.NewExtractor(inner)
 		}
 		m.nameHash = xxhash.Sum64(bytes.ToLower(bytes.TrimSpace(name)))

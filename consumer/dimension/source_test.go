@@ -175,7 +175,8 @@ func TestRefreshWaitsForAWholeFile(t *testing.T) {
 	f.must(f.refreshAtRest())
 	f.expect("a", 1, "new")
 	settled := f.Current()
-	if f.must(f.Refresh()); f.Current() != settled || settled.Version() == first.Version() {
+	f.must(f.Refresh())
+	if f.Current() != settled || settled.Version() == first.Version() {
 		t.Error("the reading should change with the file, and only then")
 	}
 	if v := lookUp(first, []byte("a"), 0); string(v.Text) != "old" {
@@ -254,7 +255,8 @@ func TestAnOlderSnapshotThatChangesIsNotUsedUntilRefresh(t *testing.T) {
 	f.write("d/dt=2026-06-05/p.csv", "k,v\na,mended\n")
 	f.must(f.refreshAtRest())
 	f.expect("a", 5, "mended")
-	if f.must(f.Current().Err()); f.Current().Version() == version {
+	f.must(f.Current().Err())
+	if f.Current().Version() == version {
 		t.Error("the version did not change")
 	}
 }

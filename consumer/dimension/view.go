@@ -10,7 +10,7 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// view is what the look-up columns with one type of key use of one dimension.
+// view is the fields of one dimension that look-up columns use, with one type of key. Columns that look it up by another type get another view.
 type view struct {
 	*table.Dimension
 	keyType value.Type
@@ -76,7 +76,7 @@ func (v *view) appendKey(dst, text []byte) ([]byte, error) {
 	}
 	key, err := v.values.Parse(v.keyType, text)
 	if err != nil {
-		return dst, v.checkForeignKey(text, err)
+		return dst, v.checkUnparsedKey(text, err)
 	}
 	if v.keyType.Kind == value.Decimal && v.wasRounded(text, &key) {
 		return dst, nil
@@ -84,9 +84,9 @@ func (v *view) appendKey(dst, text []byte) ([]byte, error) {
 	return value.Append(dst, v.keyType, &key, v.values.Zone), nil
 }
 
-// checkForeignKey lets a member such as "unknown" or 7.5 stand among integer keys. A key such as 1,234 or 03/04/2026,
-// which was meant to match, is an error.
-func (v *view) checkForeignKey(text []byte, cause error) error {
+// checkUnparsedKey decides about a key that is not of the key's type. One such as "unknown" or 7.5 among integers is
+// ignored. One such as 1,234 or 03/04/2026, which was meant to match, is an error.
+func (v *view) checkUnparsedKey(text []byte, cause error) error {
 	_, err := v.values.Parse(value.Type{Kind: value.Double}, text)
 	if err != nil && bytes.ContainsAny(text, "0123456789") && len(bytes.Trim(text, "0123456789+-.,'_/: \u00a0\u202f")) == 0 {
 		return fmt.Errorf("%w (it is matched with a %s column)", cause, v.keyType)

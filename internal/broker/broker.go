@@ -41,7 +41,8 @@ func (b *Broker) Addr() string { return b.ListenAddrs()[0] }
 func (b *Broker) SetDown(down bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.down = down; down {
+	b.down = down
+	if down {
 		for conn := range b.conns {
 			_ = conn.Close()
 		}

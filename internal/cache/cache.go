@@ -43,7 +43,8 @@ func (c *Cache) Put(name string, value any, bytes int) {
 	defer c.mu.Unlock()
 	c.items.Remove(name)
 	c.items.Add(name, cacheItem{value, bytes + cacheItemBytes})
-	for c.bytesLeft -= bytes + cacheItemBytes; c.bytesLeft < 0; {
+	c.bytesLeft -= bytes + cacheItemBytes
+	for c.bytesLeft < 0 {
 		c.items.RemoveOldest()
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// refusal hides its cause, which may be a missing file and must not pass for a missing table.
+// refusal is a failed login that retrying will not fix. It wraps no error, so that a missing keytab cannot pass for a missing table.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }

@@ -35,7 +35,7 @@ func LogIn(keytabFile, principal string) (*client.Client, error) {
 	return c, nil
 }
 
-// isNamed takes a name with or without its realm, or none.
+// isNamed reports whether a principal has a name, given with or without its realm. The empty name matches any.
 func isNamed(principal, name string) bool {
 	withoutRealm, _, _ := strings.Cut(principal, "@")
 	return name == "" || name == principal || name == withoutRealm

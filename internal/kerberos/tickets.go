@@ -11,7 +11,7 @@ import (
 	"github.com/accrue-stream/accrue/config"
 )
 
-// retryAfter lies between tries of a login that has failed, so that many connections do not each wait for the KDC.
+// retryAfter is the least time between tries of a login that has failed, so that many connections do not each wait for the KDC.
 const retryAfter = 2 * time.Second
 
 // Tickets keeps one login alive for as long as the process runs. It is safe for concurrent use.

@@ -28,7 +28,25 @@ func (c *cluster) create(ctx context.Context, key string, content []byte, drafts
 		if err := checkAbsent(client, "/"+key); err != nil {
 			return err
 		}
-		return c.publish(ctx, client, bytes.NewReader(content), "/"+key, "/"+drafts)
+		return c.createIfAbsent(ctx, client, bytes.NewReader(content), "/"+key, "/"+drafts)
+	})
+}
+
+func (c *cluster) replace(ctx context.Context, key string, content []byte, drafts string) error {
+	return c.do(ctx, func(client *hdfs.Client) error {
+		draft := path.Join("/", drafts, rand.Text())
+		file, err := c.begin(client, draft, key)
+		if err != nil {
+			return err
+		}
+		err = errors.Join(write(file, bytes.NewReader(content)), c.makeFolder(client, path.Dir("/"+key)), ctx.Err())
+		if err == nil {
+			err = client.Rename(draft, "/"+key)
+		}
+		if err != nil {
+			_ = client.Remove(draft) // a draft that stays behind is never read
+		}
+		return err
 	})
 }
 
@@ -43,14 +61,14 @@ func (c *cluster) copy(ctx context.Context, from, to, drafts string) error {
 			return err
 		}
 		defer source.Close() //nolint:errcheck // it was only read
-		return c.publish(ctx, client, source, "/"+to, "/"+drafts)
+		return c.createIfAbsent(ctx, client, source, "/"+to, "/"+drafts)
 	})
 }
 
-// publish is create-if-absent, built on a rename that overwrites. A writer makes a draft, removes all other drafts
+// createIfAbsent builds create-if-absent on a rename that overwrites. A writer makes a draft, removes all other drafts
 // for the target, sees that the target is absent, and renames. Of any two writers, the one with the later draft either
 // removes the other's, whose rename then fails, or comes after that rename and sees the target. A crash leaves no lock.
-func (c *cluster) publish(ctx context.Context, client *hdfs.Client, content io.Reader, target, drafts string) error {
+func (c *cluster) createIfAbsent(ctx context.Context, client *hdfs.Client, content io.Reader, target, drafts string) error {
 	family := fmt.Sprintf("%.16x-", sha256.Sum256([]byte(target)))
 	draft := path.Join(drafts, family+rand.Text())
 	file, err := c.begin(client, draft, target)
@@ -129,7 +147,7 @@ func write(file *hdfs.FileWriter, content io.Reader) error {
 	return closeErr
 }
 
-// removeRivals also removes old drafts of any target. Their age is taken from the NameNode's clock.
+// removeRivals removes other writers' drafts for the same target, and old drafts of any. Their age goes by the NameNode's clock.
 func removeRivals(client *hdfs.Client, draft, family string) error {
 	folder, own := path.Split(draft)
 	drafts, err := client.ReadDir(folder)

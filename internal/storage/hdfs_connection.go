@@ -22,6 +22,7 @@ import (
 	krb5 "github.com/jcmturner/gokrb5/v8/client"
 
 	"github.com/accrue-stream/accrue/internal/kerberos"
+	"github.com/accrue-stream/accrue/internal/sleep"
 )
 
 const (
@@ -66,7 +67,8 @@ func newCluster(host string) (*cluster, error) {
 	if c.options.Addresses, err = nameNodes(settings, host); err != nil {
 		return nil, err
 	}
-	if c.options.User = os.Getenv("HADOOP_USER_NAME"); c.options.User == "" && c.options.KerberosClient == nil {
+	c.options.User = os.Getenv("HADOOP_USER_NAME")
+	if c.options.User == "" && c.options.KerberosClient == nil {
 		account, err := user.Current()
 		if err != nil {
 			return nil, fmt.Errorf("%w; set HADOOP_USER_NAME", err)
@@ -79,7 +81,8 @@ func newCluster(host string) (*cluster, error) {
 func nameNodes(settings hadoopconf.HadoopConf, host string) ([]string, error) {
 	if host == "" {
 		address, isHDFS := strings.CutPrefix(cmp.Or(settings["fs.defaultFS"], settings["fs.default.name"]), "hdfs://")
-		if host, _, _ = strings.Cut(address, "/"); !isHDFS || host == "" {
+		host, _, _ = strings.Cut(address, "/")
+		if !isHDFS || host == "" {
 			return nil, errors.New("fs.defaultFS does not name an HDFS cluster; set HADOOP_CONF_DIR, or write hdfs://NAMENODE:PORT/PATH")
 		}
 	}
@@ -115,10 +118,7 @@ func (c *cluster) do(ctx context.Context, task func(*hdfs.Client) error) error {
 			}
 		case <-ctx.Done():
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, pause/2+rand.N(pause/2)) // the loop ends with the context
 	}
 	return ctx.Err()
 }

@@ -82,7 +82,7 @@ func (f *Folder) Copy(_ context.Context, from, to string) error {
 	return f.syncFolder(filepath.Dir(path))
 }
 
-// Sync makes the names in a folder durable. One that exists may be from a try that was cut short just before that.
+// Sync makes the names in a folder durable. A file that is there already may be from a write that crashed before its sync.
 func (f *Folder) Sync(folder string) error {
 	return cmp.Or(f.makeFolder(f.Path(folder)), f.syncFolder(f.Path(folder)))
 }
@@ -92,7 +92,11 @@ func (f *Folder) Sync(folder string) error {
 func (f *Folder) makeFolder(path string) error {
 	_, err := f.disk.Stat(path)
 	_, durable := f.durable.Load(path)
-	if above := len(path) < len(f.root); err == nil && (durable || above) || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	isAboveRoot := len(path) < len(f.root)
+	if err == nil && (durable || isAboveRoot) {
+		return nil
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	f.durable.Delete(path)

@@ -26,7 +26,8 @@ func realRoot(t *testing.T) string {
 func TestReal(t *testing.T) {
 	root := realRoot(t)
 	suite(t, root)
-	if store := open(t, root+"/modes").(*Remote); strings.HasPrefix(root, "hdfs:") {
+	if strings.HasPrefix(root, "hdfs:") {
+		store := open(t, root+"/modes").(*Remote)
 		modes := writePrivately(t, store, func(name string) (info fs.FileInfo, err error) {
 			err = store.server.(*cluster).do(t.Context(), func(client *hdfs.Client) error {
 				info, err = client.Stat("/" + store.key(name))

@@ -55,7 +55,8 @@ func OpenRemote(ctx context.Context, location string) (*Remote, error) {
 	servers.Lock()
 	defer servers.Unlock()
 	var err error
-	switch r.server = servers.byAddress[r.address]; {
+	r.server = servers.byAddress[r.address]
+	switch {
 	case r.server != nil:
 	case (strings.EqualFold(scheme, "s3") || strings.EqualFold(scheme, "s3a")) && host != "":
 		r.server, err = newBucket(ctx, host)
@@ -88,6 +89,11 @@ func (r *Remote) Create(ctx context.Context, name string, content []byte) error 
 	return r.explain("create", name, r.server.create(ctx, r.key(name), content, r.key(draftFolder)))
 }
 
+// Replace implements Store.
+func (r *Remote) Replace(ctx context.Context, name string, content []byte) error {
+	return r.explain("write", name, r.server.replace(ctx, r.key(name), content, r.key(draftFolder)))
+}
+
 // Copy implements Store.
 func (r *Remote) Copy(ctx context.Context, from, to string) error {
 	err := r.server.copy(ctx, r.key(from), r.key(to), r.key(draftFolder))
@@ -100,7 +106,7 @@ func (r *Remote) Stat(ctx context.Context, name string) (RemoteEntry, error) {
 	return entry, r.explain("read", name, err)
 }
 
-// Describe describes what List names. A file holds nothing.
+// Describe gives the files and folders within a folder, sorted. For a file or a missing folder it gives none.
 func (r *Remote) Describe(ctx context.Context, folder string) ([]RemoteEntry, error) {
 	entries, err := r.server.list(ctx, r.key(folder))
 	if err != nil {

@@ -146,7 +146,8 @@ func (s *stream) Read(p []byte) (int, error) {
 			return 0, f.remote.explain("read", f.name, err)
 		}
 		n, err := s.body.Read(p[:min(int64(len(p)), s.end-s.offset)])
-		if s.offset += int64(n); err != nil {
+		s.offset += int64(n)
+		if err != nil {
 			s.hangUp()
 		}
 		if n > 0 || err == nil {
@@ -170,7 +171,8 @@ func (s *stream) connect() error {
 	} else if err != nil {
 		return err
 	}
-	if s.body = body; entry.Version != f.entry.Version || entry.Size != f.entry.Size {
+	s.body = body
+	if entry.Version != f.entry.Version || entry.Size != f.entry.Size {
 		s.hangUp()
 		return errReplaced
 	}

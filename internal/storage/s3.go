@@ -72,6 +72,14 @@ func (b *bucket) create(ctx context.Context, key string, content []byte, _ strin
 	return translateS3(ctx, err)
 }
 
+func (b *bucket) replace(ctx context.Context, key string, content []byte, _ string) error {
+	out, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: bytes.NewReader(content)})
+	if err != nil || !b.versioned.Load() {
+		return translateS3(ctx, err)
+	}
+	return b.removeReplaced(ctx, key, out.VersionId)
+}
+
 func (b *bucket) copy(ctx context.Context, from, to, _ string) error {
 	// Copying again could change the ETag, which fails the queries that are reading the file.
 	if _, err := b.head(ctx, to); !errors.Is(err, fs.ErrNotExist) {
@@ -120,7 +128,7 @@ func (b *bucket) stat(ctx context.Context, key string) (RemoteEntry, error) {
 	if key != "" {
 		file, err = b.head(ctx, key)
 	}
-	// Some programs mark a folder with an empty file of its name. A refusal of HEAD has no body to say why.
+	// Some programs mark a folder with an empty file of its name. A failed HEAD gives no reason, so the listing decides then too.
 	if file.Size > 0 {
 		return file, nil
 	}
@@ -158,7 +166,8 @@ func (b *bucket) list(ctx context.Context, key string) (entries []RemoteEntry, e
 		add := func(key *string, entry RemoteEntry) {
 			// An empty name is the marker that some programs make for the folder itself.
 			name, folder := strings.CutSuffix(strings.TrimPrefix(aws.ToString(key), *prefix), "/")
-			if entry.Name, entry.Folder = name, folder; name != "" {
+			if name != "" {
+				entry.Name, entry.Folder = name, folder
 				entries = append(entries, entry)
 			}
 		}

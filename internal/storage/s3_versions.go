@@ -60,7 +60,8 @@ func (b *bucket) removeVersions(ctx context.Context, key string, keep func(versi
 func (b *bucket) listVersions(ctx context.Context, key string) ([]version, error) {
 	byLatest := map[bool][]version{}
 	note := func(name, id *string, isLatest *bool) {
-		if v := (version{idOf(id), aws.ToBool(isLatest)}); aws.ToString(name) == key {
+		if aws.ToString(name) == key {
+			v := version{idOf(id), aws.ToBool(isLatest)}
 			byLatest[v.isLatest] = append(byLatest[v.isLatest], v)
 		}
 	}

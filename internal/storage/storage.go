@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Store is a tree of files. Names use slashes. A missing file is fs.ErrNotExist.
@@ -105,6 +107,24 @@ func Exists(ctx context.Context, s Store, name string) (bool, error) {
 		return false, err
 	}
 	return true, file.Close()
+}
+
+// CallsMax bounds the calls to a store that are under way at once.
+const CallsMax = 16
+
+// Each calls do for all items, up to CallsMax at a time, and stops at the first error.
+func Each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(CallsMax)
+	for _, item := range items {
+		if running.Err() == nil {
+			group.Go(func() error { return do(running, item) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // SizeOf gives a file's size. Unlike Open, it fetches none of a remote file.

@@ -12,13 +12,13 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// Pointing is how readers find a table's current files.
-type Pointing uint8
+// Discovery is how readers find a table's current files.
+type Discovery uint8
 
-// The ways of pointing.
+// The ways of discovery.
 const (
 	// Folders are name=value folders that always hold the current files.
-	Folders Pointing = iota
+	Folders Discovery = iota
 	// Versions are folders that never change, so a reader must be told of each new one.
 	Versions
 	// Catalog is Versions with a metastore table that is kept current.
@@ -34,7 +34,7 @@ type Published struct {
 	Name        string // "database.table" or "table"
 	Location    string
 	Layout      config.Timestamps
-	Pointing    Pointing
+	Discovery   Discovery
 	IsNew       bool        // no writer has started the table yet
 	LacksFolder bool        // with Folders: Location does not exist yet
 	Partitions  []Partition // at most one, with no values, if the table has no levels
@@ -56,7 +56,7 @@ type Options struct {
 	IcebergCatalog string
 }
 
-// Script is what to run, and what it cannot see to by itself.
+// Script is the statements to run, with notes on what the user must do besides.
 type Script struct {
 	// Notes hold no quote or semicolon, which some clients heed even in a comment.
 	Notes      []string
@@ -161,6 +161,14 @@ func (s *Script) createSchema(e engine, tableName string) {
 
 func (s *Script) createView(e engine, name, query string) {
 	s.add("CREATE OR REPLACE VIEW %s AS\n%s", e.tableName(name), query)
+}
+
+// SplitName splits "database.table". A bare name is in the database "default".
+func SplitName(name string) (database, bare string) {
+	if database, bare, ok := strings.Cut(name, "."); ok {
+		return database, bare
+	}
+	return "default", name
 }
 
 // qualified quotes each part of "database.table".

@@ -15,9 +15,9 @@ var (
 )
 
 // published has one partition, in a version folder unless pointing is Folders.
-func published(t *testing.T, location string, layout config.Timestamps, pointing Pointing) Published {
+func published(t *testing.T, location string, layout config.Timestamps, pointing Discovery) Published {
 	t.Helper()
-	p := Published{Table: orders(t), Name: "dwd.orders", Location: location, Layout: layout, Pointing: pointing}
+	p := Published{Table: orders(t), Name: "dwd.orders", Location: location, Layout: layout, Discovery: pointing}
 	folder := location + "/dt=2026-06-11/channel=app"
 	if pointing != Folders {
 		folder += "/v-1"
@@ -50,7 +50,7 @@ func assertHas(t *testing.T, script string, parts ...string) {
 func TestEveryScriptIsSafeToRun(t *testing.T) {
 	for _, engine := range engineNames {
 		for _, layout := range layouts {
-			for _, pointing := range []Pointing{Folders, Versions, Catalog} {
+			for _, pointing := range []Discovery{Folders, Versions, Catalog} {
 				script, err := For(Options{Engine: engine, TrinoCatalog: "hive"}, published(t, "/w", layout, pointing))
 				if err != nil {
 					t.Fatal(err)
@@ -86,7 +86,7 @@ func TestEachEngineGetsItsOwnSpellingOfALocation(t *testing.T) {
 }
 
 func TestDuckDBMatchesNoOldVersion(t *testing.T) {
-	for _, pointing := range []Pointing{Versions, Catalog} {
+	for _, pointing := range []Discovery{Versions, Catalog} {
 		script := printed(t, Options{Engine: "duckdb"}, published(t, "/w", config.Int96Local, pointing))
 		if strings.Contains(strings.ReplaceAll(script, "/v-1/*.parquet", ""), "*.parquet") {
 			t.Error(script)

@@ -28,7 +28,7 @@ func (e duckDB) declare(s *Script, p *Published) (source, history string, err er
 	s.createSchema(e, p.Name)
 	fields := fieldsOf(p.Table)
 	stored := fields[:len(fields)-len(p.Table.Partitions)]
-	// A stated schema leaves out our own columns, gives null for those newer than a file, and needs no pass over every file.
+	// A stated schema leaves out format 1's hidden columns, gives null for those newer than a file, and needs no pass over every file.
 	schema := list(stored, func(f field) string {
 		return fmt.Sprintf("%s: {name: %[1]s, type: '%s', default_value: NULL}", e.text(f.name), e.typeOf(f))
 	})
@@ -60,7 +60,7 @@ func (e duckDB) column(p *Published, f field) string {
 // files gives the expression for the current files. No pattern in it can match an old version.
 func (e duckDB) files(s *Script, p *Published) string {
 	switch {
-	case p.Pointing == Folders:
+	case p.Discovery == Folders:
 		return e.pattern(p.Location, strings.Repeat("/*", len(p.Table.Partitions))+"/*.parquet")
 	case len(p.FileLists) > 0:
 		s.note("Run these in each session, and again to see later flushes. Replaced files are deleted after sink.grace.")

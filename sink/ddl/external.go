@@ -14,7 +14,7 @@ type externalEngine interface {
 	createTable(s *Script, p *Published, name string)
 }
 
-// declareExternal makes p.Name readable where no one else does. convert, if any, puts a time on the wall clock.
+// declareExternal makes p.Name readable when accrue keeps no catalog. convert, if set, turns a stored time into a wall-clock one.
 //
 // Only building a table anew rids it of every old location and column in all these engines. The table of the user's own name
 // might be a managed one, whose files DROP would delete. So what is rebuilt has a name of ours, and the user's name
@@ -24,12 +24,12 @@ func (s *Script) declareExternal(e externalEngine, p *Published, convert func(co
 		return errors.New("the table has not been started, and accrue would not start it in a folder that the engine has made; run `accrue run` or `accrue backfill` first")
 	}
 	s.createSchema(e, p.Name)
-	if p.Pointing == Folders {
+	if p.Discovery == Folders {
 		s.note("Run these again to add new partitions. Print them anew after a change of the columns.")
 	} else {
 		s.note("These name the folders that are current now. Print and run them again to see later flushes, and within sink.grace, after which replaced folders are deleted. With sink.metastore there is no need to.")
 	}
-	if p.Pointing == Folders && convert == nil {
+	if p.Discovery == Folders && convert == nil {
 		if p.Table.ColumnsRevision == 0 {
 			e.createTable(s, p, p.Name)
 			return nil
@@ -68,9 +68,9 @@ func (p *Published) tableLocation() string {
 	return p.Location
 }
 
-// withScheme names the file system of a local path, since an engine's default is usually HDFS.
+// WithScheme names the file system of a local path, since an engine's default is usually HDFS.
 // Engines take the rest as it stands, so it must not be escaped as a URL is.
-func withScheme(location string) string {
+func WithScheme(location string) string {
 	if strings.HasPrefix(location, "/") {
 		return "file://" + location
 	}

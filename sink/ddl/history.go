@@ -39,7 +39,8 @@ func (s *Script) history(e engine, t *table.Table, sources []string, name string
 		}
 		to := end
 		if len(further) > 0 {
-			if to = further[0]; len(further) > 1 {
+			to = further[0]
+			if len(further) > 1 {
 				to = "LEAST(\n    " + strings.Join(further, ",\n    ") + ")"
 			}
 			to = fmt.Sprintf("GREATEST(%s, %s)", from, to)
@@ -68,9 +69,9 @@ func (s *Script) milestoneTimes(e engine, t *table.Table) ([]string, error) {
 	var times []string
 	var missing strings.Builder
 	for i, c := range best {
-		switch name := t.Milestones[i].Name; {
+		switch {
 		case c == nil:
-			fmt.Fprintf(&missing, "\n  - {name: milestone_%d_time, milestone: %s}", i+1, name)
+			fmt.Fprintf(&missing, "\n  - {name: milestone_%d_time, milestone: %s}", i+1, t.Milestones[i].Name)
 		case c.Type.Kind == value.Timestamp:
 			times = append(times, e.identifier(c.Name))
 		default:

@@ -26,7 +26,7 @@ func (e hive) declare(s *Script, p *Published) (source, history string, err erro
 	if p.storesInstants() {
 		s.note("Hive 2 shows these times in the zone of its JVMs, so they must all run in %s. Hive 3.1.3 and later need nothing.", p.readingZone())
 	}
-	if p.Pointing == Catalog {
+	if p.Discovery == Catalog {
 		s.noteCatalog(p)
 	} else {
 		err = s.declareExternal(e, p, nil)
@@ -48,7 +48,7 @@ func (e hive) createTable(s *Script, p *Published, name string) {
 	s.add("CREATE EXTERNAL TABLE IF NOT EXISTS %s (\n%s\n)\n%sSTORED AS PARQUET\nLOCATION %s",
 		e.tableName(name), list(fields[:columns], declare), clauses, hadoopPath(p.tableLocation()))
 	switch {
-	case p.Pointing != Folders:
+	case p.Discovery != Folders:
 		s.addPartitions(p, name)
 	case len(p.Partitions) > 0 && len(t.Partitions) > 0:
 		if slices.ContainsFunc(p.Partitions, func(partition Partition) bool {

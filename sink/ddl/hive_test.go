@@ -102,7 +102,7 @@ func TestPartitionsComeInBatches(t *testing.T) {
 	for i := range partitions {
 		partitions[i] = Partition{[]string{fmt.Sprint(i), "app"}, fmt.Sprint("/w/", i)}
 	}
-	got := statements(t, "hive", Published{Table: orders(t), Name: "orders", Location: "/w", Pointing: Versions, Partitions: partitions})
+	got := statements(t, "hive", Published{Table: orders(t), Name: "orders", Location: "/w", Discovery: Versions, Partitions: partitions})
 	if batches, added := strings.Count(got, "ADD IF NOT EXISTS"), strings.Count(got, "PARTITION ("); batches != 3 || added != len(partitions) {
 		t.Errorf("%d statements add %d partitions", batches, added)
 	}

@@ -6,15 +6,15 @@ import (
 )
 
 func (p *Published) isIceberg() bool {
-	return p.Pointing == IcebergFolder || p.Pointing == IcebergCatalog
+	return p.Discovery == IcebergFolder || p.Discovery == IcebergCatalog
 }
 
 // declareIceberg makes an Iceberg table readable. It gives the quoted name to query it by, and the name for its history.
 // catalog is what the engine calls the table's catalog.
 func (s *Script) declareIceberg(e engine, p *Published, catalog string) (source, history string, err error) {
-	schema, bare := splitName(p.Name)
+	schema, bare := SplitName(p.Name)
 	source = e.identifier(catalog) + "." + e.identifier(schema) + "." + e.identifier(bare)
-	if p.Pointing == IcebergCatalog {
+	if p.Discovery == IcebergCatalog {
 		s.note("accrue keeps the table %s current in its catalog, which these statements call %s.", p.Name, catalog)
 	} else if p.IsNew {
 		return "", "", errors.New("the table has not been started; run `accrue run` or `accrue backfill` first")
@@ -25,7 +25,7 @@ func (s *Script) declareIceberg(e engine, p *Published, catalog string) (source,
 			return "", "", errNoHDFS
 		}
 		s.note("DuckDB needs its iceberg extension.")
-		if p.Pointing == IcebergCatalog {
+		if p.Discovery == IcebergCatalog {
 			s.note("ATTACH the catalog first. DuckDB takes a REST catalog or Glue, and no Hive metastore.")
 		} else {
 			source = "iceberg_scan(" + e.text(p.Location) + ")"
@@ -33,7 +33,7 @@ func (s *Script) declareIceberg(e engine, p *Published, catalog string) (source,
 		return s.viewOfAll(e, p, source), p.Name + "_history", nil
 	case spark:
 		s.note("Spark needs the Iceberg runtime jar, and version 3.4 or later.")
-		if p.Pointing == IcebergCatalog {
+		if p.Discovery == IcebergCatalog {
 			return source, p.Name + "_spark_history", nil
 		}
 		// To Iceberg, a folder is a catalog whose tables are the folders within it.
@@ -47,7 +47,7 @@ func (s *Script) declareIceberg(e engine, p *Published, catalog string) (source,
 		}
 		return s.viewOfAll(e, p, identifier(catalog)+"."+identifier(p.Location[at+1:])), p.Name + "_history", nil
 	case trino:
-		if p.Pointing != IcebergCatalog {
+		if p.Discovery != IcebergCatalog {
 			return "", "", errors.New("an Iceberg table needs sink.catalog or sink.metastore for Trino to follow it")
 		}
 		return source, p.Name + "_trino_history", nil

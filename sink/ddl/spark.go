@@ -22,7 +22,7 @@ func (e spark) declare(s *Script, p *Published) (source, history string, err err
 	if p.hasTimes() {
 		s.note("TIMESTAMP_NTZ needs Spark 3.4 or later.")
 	}
-	if p.Pointing != Catalog {
+	if p.Discovery != Catalog {
 		if !p.storesInstants() {
 			convert = nil
 		}
@@ -55,7 +55,7 @@ func (e spark) createTable(s *Script, p *Published, name string) {
 		clauses = append(clauses, "PARTITIONED BY ("+quoteAll(levelsOf(t), identifier)+")")
 	}
 	s.add("CREATE TABLE IF NOT EXISTS %s (\n%s\n)\n%s\nLOCATION %s", e.tableName(name), columns, strings.Join(clauses, "\n"), hadoopPath(p.tableLocation()))
-	if p.Pointing != Folders {
+	if p.Discovery != Folders {
 		s.addPartitions(p, name)
 		return
 	}

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/accrue-stream/accrue/config"
 )
@@ -18,15 +17,8 @@ func (e trino) schemaName(schema string) string {
 }
 
 func (e trino) tableName(name string) string {
-	schema, bare := splitName(name)
+	schema, bare := SplitName(name)
 	return e.schemaName(schema) + "." + e.identifier(bare)
-}
-
-func splitName(name string) (schema, bare string) {
-	if schema, bare, ok := strings.Cut(name, "."); ok {
-		return schema, bare
-	}
-	return "default", name
 }
 
 func (e trino) declare(s *Script, p *Published) (source, history string, err error) {
@@ -37,7 +29,7 @@ func (e trino) declare(s *Script, p *Published) (source, history string, err err
 		s.note("Views, and other sessions, round times to milliseconds unless the catalog has hive.timestamp-precision=MICROSECONDS.")
 		s.addOnce("SET SESSION %s.timestamp_precision = 'MICROSECONDS'", e.identifier(e.catalog))
 	}
-	if p.Pointing == Catalog {
+	if p.Discovery == Catalog {
 		s.noteCatalog(p)
 		return p.Name, p.Name + "_trino_history", nil
 	}
@@ -46,7 +38,7 @@ func (e trino) declare(s *Script, p *Published) (source, history string, err err
 		s.note("%s is left out, as Trino needs its folder to exist. Run these again once it has rows.", p.Name)
 		return "", "", nil
 	}
-	if p.Pointing == Versions && len(p.Partitions) == 0 {
+	if p.Discovery == Versions && len(p.Partitions) == 0 {
 		s.note("%s has no rows. Print and run these again once it has.", p.Name)
 		s.createSchema(e, p.Name)
 		s.createView(e, p.Name, "SELECT\n"+e.nulls(fieldsOf(p.Table))+"\nWHERE false")
@@ -69,19 +61,19 @@ func (e trino) createTable(s *Script, p *Published, name string) {
 		partitioning = ", partitioned_by = " + levels
 	}
 	s.add("CREATE TABLE IF NOT EXISTS %s (\n%s\n)\n%sWITH (format = 'PARQUET', external_location = %s%s)",
-		e.tableName(name), columns, comment, e.text(withScheme(p.tableLocation())), partitioning)
+		e.tableName(name), columns, comment, e.text(WithScheme(p.tableLocation())), partitioning)
 	if len(t.Partitions) == 0 {
 		return
 	}
-	schema, bare := splitName(name)
+	schema, bare := SplitName(name)
 	system, subject := e.schemaName("system"), e.text(schema)+", "+e.text(bare)
-	if p.Pointing == Folders {
+	if p.Discovery == Folders {
 		s.add("CALL %s.sync_partition_metadata(%s, 'FULL')", system, subject)
 		return
 	}
 	s.note("The catalog needs hive.allow-register-partition-procedure=true.")
 	for _, partition := range p.Partitions {
 		s.add("CALL %s.register_partition(%s, %s, ARRAY[%s], %s)",
-			system, subject, levels, quoteAll(partition.Values, e.text), e.text(withScheme(partition.Location)))
+			system, subject, levels, quoteAll(partition.Values, e.text), e.text(WithScheme(partition.Location)))
 	}
 }

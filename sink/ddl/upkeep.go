@@ -44,7 +44,7 @@ func (u Upkeep) ShowPartitions(s *Script) { s.add("SHOW PARTITIONS %s", u.quoted
 // Create makes the database and the table, unless they exist.
 func (u Upkeep) Create(s *Script, location string, properties map[string]string) {
 	s.createSchema(hive{}, u.Name)
-	hive{}.createTable(s, &Published{Table: u.Table, Location: location, Pointing: Catalog}, u.Name)
+	hive{}.createTable(s, &Published{Table: u.Table, Location: location, Discovery: Catalog}, u.Name)
 	s.Statements[len(s.Statements)-1] += "\nTBLPROPERTIES " + propertyList(properties)
 }
 
@@ -109,5 +109,5 @@ func HadoopLocation(location string) string {
 	if rest, isS3 := strings.CutPrefix(location, "s3://"); isS3 {
 		return "s3a://" + rest
 	}
-	return withScheme(location)
+	return WithScheme(location)
 }

@@ -26,8 +26,8 @@ func (p *Publisher) Check(ctx context.Context, head *checkpoint.Manifest) error 
 	return nil
 }
 
-// declare takes turns with this process's other shards. A metastore has many ways to fail the loser of a race
-// with another process, so any failure gets a second try.
+// declare creates or alters the metastore's table, taking turns with this process's other shards. Losing a race with
+// another process shows as any of many errors, so a sharded table gets a second try after any failure.
 func (p *Publisher) declare(ctx context.Context, head *checkpoint.Manifest, area table.Area, step metastore.Step) error {
 	if err := p.hive.altering.Acquire(ctx, 1); err != nil {
 		return err
@@ -64,7 +64,7 @@ func (p *Publisher) completeColumns(ctx context.Context) error {
 }
 
 // publishInCatalog takes turns with this process's other shards: alterations of one table's partitions can deadlock in
-// the metastore's database, and then outlast a call's timeout. A sql_command is too slow to wait for.
+// the metastore's database, and then outlast a call's timeout. With a sql_command they do not take turns, as it is too slow.
 func (u *update) publishInCatalog(ctx context.Context, area table.Area, change metastore.Change) error {
 	if u.hive.Settings.SQLCommand == nil {
 		if err := u.hive.altering.Acquire(ctx, 1); err != nil {

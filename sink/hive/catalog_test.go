@@ -33,7 +33,7 @@ func TestShardsTakeTurnsAtTheMetastore(t *testing.T) {
 	var shards errgroup.Group
 	for range switchingMax {
 		u := &update{Publisher: &Publisher{hive: w.publisher.hive, shard: w.shard, catalog: catalog}, head: w.shard.Head()}
-		shards.Go(func() error { return u.point(t.Context(), table.Live, metastore.Change{}) })
+		shards.Go(func() error { return u.publishLocations(t.Context(), table.Live, metastore.Change{}) })
 	}
 	w.must(shards.Wait())
 }

@@ -24,9 +24,9 @@ func (t *Table) Describe(ctx context.Context, stored *checkpoint.Table) (tables 
 		}
 		switch {
 		case t.NewCatalog != nil:
-			described.Pointing = ddl.Catalog
+			described.Discovery = ddl.Catalog
 		case t.IsVersioned(area):
-			described.Pointing = ddl.Versions
+			described.Discovery = ddl.Versions
 			for shard := range stored.Heads() {
 				described.FileLists = append(described.FileLists, t.FileList(area, shard))
 			}
@@ -37,7 +37,7 @@ func (t *Table) Describe(ctx context.Context, stored *checkpoint.Table) (tables 
 		if described.Partitions, err = t.describePartitions(ctx, area, stored.Head(), described.FileLists); err != nil {
 			return nil, err
 		}
-		if described.Pointing == ddl.Versions && len(t.Table.Partitions)+len(described.Partitions) == 0 {
+		if described.Discovery == ddl.Versions && len(t.Table.Partitions)+len(described.Partitions) == 0 {
 			// The table's own folder may hold old versions, which an engine that reads subfolders would show.
 			described.Location = t.PartitionLocation(&checkpoint.Partition{Area: area})
 		}
@@ -50,7 +50,7 @@ func (t *Table) Describe(ctx context.Context, stored *checkpoint.Table) (tables 
 func (t *Table) describePartitions(ctx context.Context, area table.Area, head *checkpoint.Manifest, lists []string) (partitions []ddl.Partition, err error) {
 	locations := map[string]string{}
 	if len(lists) == 0 {
-		for _, p := range differing(area, head, nil) {
+		for _, p := range partitionsIn(area, head) {
 			locations[p.Folder] = t.PartitionLocation(p)
 		}
 	}

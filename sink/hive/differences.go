@@ -31,7 +31,8 @@ func (p *Publisher) Differences(ctx context.Context, head *checkpoint.Manifest, 
 	for _, area := range p.hive.Areas() {
 		for _, check := range append(checks, p.checkPartitions) {
 			found, err := check(ctx, head, area)
-			if differences = append(differences, found...); err != nil {
+			differences = append(differences, found...)
+			if err != nil {
 				return differences, err
 			}
 		}
@@ -45,7 +46,7 @@ func (p *Publisher) checkGone(ctx context.Context, head *checkpoint.Manifest, ar
 		return nil, nil
 	}
 	held := map[string]bool{}
-	for _, partition := range differing(area, head, nil) {
+	for _, partition := range partitionsIn(area, head) {
 		held[p.hive.readersFolder(partition)] = true
 	}
 	existing, err := p.ownFolders(ctx, area)
@@ -61,7 +62,7 @@ func (p *Publisher) checkGone(ctx context.Context, head *checkpoint.Manifest, ar
 
 func (p *Publisher) checkPartitions(ctx context.Context, head *checkpoint.Manifest, area table.Area) (differences []string, err error) {
 	var mu sync.Mutex
-	err = versions.Each(ctx, differing(area, head, nil), func(ctx context.Context, partition *checkpoint.Partition) error {
+	err = storage.Each(ctx, partitionsIn(area, head), func(ctx context.Context, partition *checkpoint.Partition) error {
 		found, err := p.checkFolder(ctx, p.hive.Store(area), p.hive.readersFolder(partition), partition.Groups)
 		mu.Lock()
 		defer mu.Unlock()
@@ -148,7 +149,7 @@ func (p *Publisher) checkLocations(ctx context.Context, head *checkpoint.Manifes
 		return nil, nil
 	}
 	locations := map[string]string{}
-	for _, partition := range p.shownPartitions(area, head, nil) {
+	for _, partition := range p.partitionsToPublish(area, head, nil) {
 		locations[partition.Folder] = p.hive.PartitionLocation(partition)
 	}
 	differences, err := p.catalog.Differences(ctx, p.catalogTable(head, area), locations)

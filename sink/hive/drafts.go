@@ -15,7 +15,7 @@ const draftFolder = "drafts"
 
 // NewDraft implements sink.Drafter. Elsewhere than on a local disk, moving a draft into place would copy it.
 func (p *Publisher) NewDraft(area table.Area, edition string, stateBytes int64) sink.Draft {
-	if !area.IsPublished() || storage.IsRemote(p.hive.Store(area).Path("")) {
+	if !area.IsPublished() || p.hive.isRemote(area) {
 		return nil
 	}
 	return &draft{p, p.hive.Store(area), edition, p.hive.startFile(edition, stateBytes)}
@@ -32,7 +32,7 @@ func (d *draft) Append(values []value.Value) {
 	_ = d.file.writer.Append(values) // Close gives the error too
 }
 
-// Finish leaves a failure for Publish to meet again, and report.
+// Finish ignores a failure: Publish then writes the file itself, and reports what goes wrong.
 func (d *draft) Finish(ctx context.Context, keep bool) {
 	p := d.publisher
 	defer p.hive.renderers.Put(d.file)
@@ -52,10 +52,10 @@ func (p *Publisher) removeDrafts(ctx context.Context) (err error) {
 	defer p.drafting.Unlock()
 	p.drafted.Clear()
 	for _, area := range p.hive.Areas() {
-		store := p.hive.Store(area)
-		if storage.IsRemote(store.Path("")) {
+		if p.hive.isRemote(area) {
 			continue
 		}
+		store := p.hive.Store(area)
 		names, unlisted := store.List(ctx, p.own(draftFolder))
 		err = errors.Join(err, unlisted)
 		for _, name := range names {

@@ -15,8 +15,8 @@ import (
 	"github.com/accrue-stream/accrue/sink/parquet"
 )
 
-// need is a file that a partition's folder lacks, or has damaged.
-type need struct {
+// missingFile is a file that a partition's folder lacks, or has damaged.
+type missingFile struct {
 	checkpoint.Located
 	// source is a sound copy elsewhere, if there is one.
 	source      string
@@ -24,16 +24,16 @@ type need struct {
 	isDamaged   bool
 }
 
-// needs looks at a partition's folder, and at the one that its files were last seen in.
-func (u *update) needs(ctx context.Context, p *checkpoint.Partition) (needs []need, err error) {
+// missingFiles gives the files that a partition's folder lacks. Where the previous version's folder has a sound copy, that is the source.
+func (u *update) missingFiles(ctx context.Context, p *checkpoint.Partition) (missingFiles []missingFile, err error) {
 	store, folder, known := u.hive.Store(p.Area), u.hive.readersFolder(p), u.inventory.get(placeOf(p))
-	present, err := sight(ctx, store, folder)
+	present, err := listStamps(ctx, store, folder)
 	if err != nil {
 		return nil, err
 	}
-	earlier := sync.OnceValues(func() (map[string]sighting, error) { return sight(ctx, store, known.Folder) })
-	// hasSound reads a file only if it does not look as it did.
-	hasSound := func(folder string, files map[string]sighting, edition string) (bool, error) {
+	earlier := sync.OnceValues(func() (map[string]fileStamp, error) { return listStamps(ctx, store, known.Folder) })
+	// hasSound reads a file only if its size or stamp is not the one in the inventory.
+	hasSound := func(folder string, files map[string]fileStamp, edition string) (bool, error) {
 		found, exists := files[edition]
 		if !exists || found == known.Files[edition] {
 			return exists, nil
@@ -46,7 +46,7 @@ func (u *update) needs(ctx context.Context, p *checkpoint.Partition) (needs []ne
 		} else if has {
 			continue
 		}
-		n := need{Located: g}
+		n := missingFile{Located: g}
 		_, n.isDamaged = present[g.Edition]
 		if seen, wasSeen := known.Files[g.Edition]; wasSeen && !n.isDamaged && known.Folder != folder {
 			files, err := earlier()
@@ -59,12 +59,12 @@ func (u *update) needs(ctx context.Context, p *checkpoint.Partition) (needs []ne
 				n.source, n.sourceBytes = path.Join(known.Folder, g.Edition+versions.Suffix), seen.Bytes
 			}
 		}
-		needs = append(needs, n)
+		missingFiles = append(missingFiles, n)
 	}
-	return needs, nil
+	return missingFiles, nil
 }
 
-// isSound reads a whole file.
+// isSound reads a whole file, and checks its checksum.
 func (p *Publisher) isSound(ctx context.Context, store storage.Store, name, edition string) (bool, error) {
 	if err := p.hive.writing.Acquire(ctx, 1); err != nil {
 		return false, err
@@ -77,9 +77,9 @@ func (p *Publisher) isSound(ctx context.Context, store storage.Store, name, edit
 	return err == nil && parquet.Check(edition, content) == nil, err
 }
 
-// provide meets some needs, each under the name that to gives. Whole files appear or none.
-func (u *update) provide(ctx context.Context, needs []need, to func(need) string) error {
-	return versions.Each(ctx, needs, func(ctx context.Context, n need) error {
+// provide makes each missing file, at the path that to gives: from a draft, as a copy, or from the checkpoint. None appears half written.
+func (u *update) provide(ctx context.Context, missingFiles []missingFile, to func(missingFile) string) error {
+	return storage.Each(ctx, missingFiles, func(ctx context.Context, n missingFile) error {
 		store := u.hive.Store(n.Partition.Area)
 		if bytes, isDrafted := u.drafted.LoadAndDelete(n.Edition); isDrafted && !n.isDamaged {
 			u.noteWritten(n.Located, bytes.(int64))
@@ -91,7 +91,7 @@ func (u *update) provide(ctx context.Context, needs []need, to func(need) string
 		if n.source == "" {
 			return u.write(ctx, n.Located, func(content []byte) error { return store.Replace(ctx, to(n), content) })
 		}
-		if storage.IsRemote(store.Path("")) {
+		if u.hive.isRemote(n.Partition.Area) {
 			u.written.Add(n.sourceBytes)
 		}
 		return store.Copy(ctx, n.source, to(n))

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,7 +16,6 @@ import (
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/sink/hive/folders"
-	"github.com/accrue-stream/accrue/sink/hive/versions"
 	"github.com/accrue-stream/accrue/sink/metastore"
 	"github.com/accrue-stream/accrue/table"
 )
@@ -39,9 +37,8 @@ const switchingMax = 4
 
 // New makes a Table.
 func New(target *sink.Target) *Table {
-	// While some files are being stored, others keep the cores busy.
-	writers := int64(min(runtime.GOMAXPROCS(0), 8) + 2)
-	t := &Table{Target: target, altering: semaphore.NewWeighted(1), writing: semaphore.NewWeighted(writers), switching: semaphore.NewWeighted(switchingMax)}
+
+	t := &Table{Target: target, altering: semaphore.NewWeighted(1), writing: sink.NewWriteLimit(), switching: semaphore.NewWeighted(switchingMax)}
 	if settings := target.Settings; settings.Metastores != nil {
 		t.NewCatalog = func() metastore.Catalog { return metastore.NewThrift(settings.Metastores, settings.MetastoreKerberos) }
 	} else if settings.SQLCommand != nil {
@@ -61,7 +58,7 @@ type Publisher struct {
 	// published is the manifest that readers see, or nil if that is in doubt.
 	published    *checkpoint.Manifest
 	publications int
-	journals     map[table.Area]*versions.Journal
+	journals     map[table.Area]*sink.Journal
 	inventory    inventory
 	// changing holds the areas whose columns in the catalog are not the present ones yet.
 	changing map[table.Area]bool
@@ -72,15 +69,16 @@ type Publisher struct {
 	drafting sync.RWMutex
 }
 
-// NewPublisher makes a shard's Publisher. Only Publish and Tend use stageDir, and need the shard to be claimed.
+// NewPublisher makes a shard's Publisher. Only Publish and Maintain use stageDir, and need the shard to be claimed.
 func (t *Table) NewPublisher(shard *checkpoint.Shard, stageDir string) *Publisher {
-	p := &Publisher{hive: t, shard: shard, stageDir: stageDir, journals: map[table.Area]*versions.Journal{}, changing: map[table.Area]bool{}}
+	p := &Publisher{hive: t, shard: shard, stageDir: stageDir, journals: map[table.Area]*sink.Journal{}, changing: map[table.Area]bool{}}
 	if t.NewCatalog != nil {
 		p.catalog = t.NewCatalog()
 	}
 	return p
 }
 
+// own gives the path of one of the publisher's own files, in its shard's folder of the checkpoint.
 func (p *Publisher) own(name ...string) string { return checkpoint.InShard(p.shard.Number, name...) }
 
 // compareEvery is how many publications pass between comparisons of every folder with the manifest.
@@ -93,7 +91,8 @@ func (p *Publisher) Publish(ctx context.Context, head *checkpoint.Manifest) (wri
 		return 0, err
 	}
 	u := &update{Publisher: p, head: head, from: p.published}
-	if p.publications++; !intact || p.publications%compareEvery == 0 {
+	p.publications++
+	if !intact || p.publications%compareEvery == 0 {
 		u.from = nil
 	}
 	p.published = nil
@@ -104,8 +103,8 @@ func (p *Publisher) Publish(ctx context.Context, head *checkpoint.Manifest) (wri
 	return u.written.Load(), errors.Join(p.completeColumns(ctx), p.saveInventory(ctx, u.written.Load()), p.markDone(ctx, head))
 }
 
-// Tend implements sink.Publisher. Other shards may have come far enough meanwhile for a partition to be done, or for changed columns.
-func (p *Publisher) Tend(ctx context.Context) (intact bool, err error) {
+// Maintain implements sink.Publisher. It also writes the _SUCCESS markers and column changes that were waiting for other shards.
+func (p *Publisher) Maintain(ctx context.Context) (intact bool, err error) {
 	if intact, err = p.inspect(ctx); err != nil || !intact || p.published == nil {
 		return intact, err
 	}
@@ -143,12 +142,13 @@ func (u *update) run(ctx context.Context) error {
 			prepare = u.prepareVersions
 		}
 		switchOver, failed := prepare(ctx, area)
-		if err = errors.Join(err, failed); switchOver != nil {
+		err = errors.Join(err, failed)
+		if switchOver != nil {
 			switches = append(switches, switchOver)
 		}
 	}
 	if err != nil && u.changesColumns(ctx) {
-		return errors.Join(err, u.removeDrafts(ctx)) // or the partition that failed would keep the old ones for long
+		return errors.Join(err, u.removeDrafts(ctx)) // switch none: a partition that failed would keep the old columns
 	}
 	return errors.Join(err, u.switchOver(ctx, switches), u.removeDrafts(ctx))
 }
@@ -186,6 +186,11 @@ func (u *update) switchOver(ctx context.Context, switches []func(context.Context
 		}
 	}
 	return err
+}
+
+// partitionsIn gives all of an area's partitions.
+func partitionsIn(area table.Area, m *checkpoint.Manifest) []*checkpoint.Partition {
+	return differing(area, m, nil)
 }
 
 // differing gives the partitions of an area that m has and other lacks, or has in another revision. Either may be nil.

@@ -37,8 +37,8 @@ const grace = time.Hour
 
 var errInjected = errors.New("injected")
 
-// site is a location and a catalog that outlast their writers. Each change to either can be made to fail.
-type site struct {
+// fixture is a location and a catalog that outlast their writers. Each change to either can be made to fail.
+type fixture struct {
 	*testing.T
 	dir, stageDir string
 	mode          mode
@@ -50,18 +50,18 @@ type site struct {
 	failLate bool
 }
 
-func newSite(t *testing.T, m mode, isPartitioned bool) *site {
-	return &site{T: t, dir: t.TempDir(), stageDir: t.TempDir(), mode: m, isPartitioned: isPartitioned, now: time.Unix(1e9, 0), locations: map[string]string{}}
+func newSite(t *testing.T, m mode, isPartitioned bool) *fixture {
+	return &fixture{T: t, dir: t.TempDir(), stageDir: t.TempDir(), mode: m, isPartitioned: isPartitioned, now: time.Unix(1e9, 0), locations: map[string]string{}}
 }
 
-func (s *site) must(err error) {
+func (s *fixture) must(err error) {
 	if err != nil {
 		s.Helper()
 		s.Fatal(err)
 	}
 }
 
-func (s *site) change(do func() error) error {
+func (s *fixture) change(do func() error) error {
 	if s.failIn.Add(-1) != 0 {
 		return do()
 	}
@@ -71,24 +71,24 @@ func (s *site) change(do func() error) error {
 	return errInjected
 }
 
-func (s *site) Check(context.Context, metastore.Table) error { return nil }
+func (s *fixture) Check(context.Context, metastore.Table) error { return nil }
 
-func (s *site) Declare(ctx context.Context, _ metastore.Table, _ metastore.Step, fence metastore.Fence) (bool, error) {
+func (s *fixture) Declare(ctx context.Context, _ metastore.Table, _ metastore.Step, fence metastore.Fence) (bool, error) {
 	return true, s.change(func() error { return fence(ctx) })
 }
 
-func (s *site) Publish(ctx context.Context, _ metastore.Table, change metastore.Change, fence metastore.Fence) error {
+func (s *fixture) Publish(ctx context.Context, _ metastore.Table, change metastore.Change, fence metastore.Fence) error {
 	if err := fence(ctx); err != nil {
 		return err
 	}
 	return s.change(func() error {
-		maps.DeleteFunc(s.locations, func(folder, _ string) bool { return change.Whole || slices.Contains(change.Dropped, folder) })
+		maps.DeleteFunc(s.locations, func(folder, _ string) bool { return change.IsExhaustive || slices.Contains(change.Dropped, folder) })
 		maps.Copy(s.locations, change.Locations)
 		return nil
 	})
 }
 
-func (s *site) Differences(_ context.Context, _ metastore.Table, locations map[string]string) ([]string, error) {
+func (s *fixture) Differences(_ context.Context, _ metastore.Table, locations map[string]string) ([]string, error) {
 	if !maps.Equal(s.locations, locations) {
 		return []string{fmt.Sprint("the catalog has ", s.locations)}, nil
 	}
@@ -99,7 +99,7 @@ const pretendRemote = "s3://bucket"
 
 type siteStore struct {
 	*storage.Folder
-	*site
+	*fixture
 }
 
 func (s siteStore) Path(name string) string {
@@ -127,12 +127,12 @@ func (s siteStore) Remove(ctx context.Context, name string) error {
 
 // siteWriter is one process that has claimed the table.
 type siteWriter struct {
-	*site
+	*fixture
 	publisher *Publisher
 	shard     *checkpoint.Shard
 }
 
-func (s *site) start() *siteWriter {
+func (s *fixture) start() *siteWriter {
 	text := "{table: t, timezone: UTC, milestones: [{name: m, topic: in, time: at}], columns: [{name: id, key: true}, {name: at, milestone: m}]"
 	if s.isPartitioned {
 		text += ", partitions: [{name: dt, column: at, grain: day}]"
@@ -197,7 +197,7 @@ func (w *siteWriter) wantDifferences(want ...string) {
 }
 
 // pointedAt gives the files that a query which starts now would read.
-func (s *site) pointedAt() (files []string) {
+func (s *fixture) pointedAt() (files []string) {
 	if s.mode == withList {
 		list, _ := os.ReadFile(filepath.Join(s.dir, checkpoint.InShard(0, fileList)))
 		return strings.Fields(strings.ReplaceAll(string(list), pretendRemote, ""))
@@ -213,7 +213,7 @@ func (s *site) pointedAt() (files []string) {
 }
 
 // visible gives every file outside accrue's own folder.
-func (s *site) visible() (files []string) {
+func (s *fixture) visible() (files []string) {
 	s.must(filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == "_accrue" {
 			return fs.SkipDir
@@ -225,7 +225,7 @@ func (s *site) visible() (files []string) {
 	return files
 }
 
-func (s *site) wantOnly(files ...string) {
+func (s *fixture) wantOnly(files ...string) {
 	s.Helper()
 	if got := s.visible(); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(files))) {
 		s.Fatalf("the location holds %q, want %q", got, files)
@@ -254,7 +254,8 @@ func TestAQueryKeepsItsFilesThroughFailuresAndRestarts(t *testing.T) {
 				s.failLate = r.IntN(2) == 0
 				s.failIn.Store(r.Int64N(14))
 				err := w.publish()
-				if s.failIn.Store(0); err == nil {
+				s.failIn.Store(0)
+				if err == nil {
 					w.wantDifferences()
 				} else if !errors.Is(err, errInjected) {
 					t.Fatal(err)
@@ -370,7 +371,7 @@ func TestEachFaultIsNamedAndThenRepaired(t *testing.T) {
 		s.must(os.Rename(file, stray))
 		w.wantDifferences(file+" is missing", stray+" is no part")
 		s.must(os.Remove(stray))
-		if intact, err := w.publisher.Tend(t.Context()); intact || err != nil {
+		if intact, err := w.publisher.Maintain(t.Context()); intact || err != nil {
 			t.Fatalf("mode %d: a missing file gives %v, %v", m, intact, err)
 		}
 		wantRepair()

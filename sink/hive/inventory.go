@@ -31,7 +31,7 @@ const (
 // inventory remembers how readers' files looked when they were known to be sound. Losing it only costs reading them.
 type inventory struct {
 	mu     sync.Mutex
-	places map[sink.Place]*stock // nil until it is loaded
+	places map[sink.Place]*partitionFiles // nil until it is loaded
 	// unsaved counts what has been written since it was saved, and savedBytes is its own size.
 	isChanged           bool
 	unsaved, savedBytes int64
@@ -41,29 +41,30 @@ type inventory struct {
 	fileBytes, stateBytes int64
 }
 
-// stock is a partition's files. It never changes.
-type stock struct {
+// partitionFiles is the inventory's entry for one partition. It is replaced, never changed.
+type partitionFiles struct {
 	Area      table.Area `json:"area"`
 	Partition string     `json:"partition"`
 	Folder    string     `json:"folder"`
-	// Files go by their editions.
-	Files map[string]sighting `json:"files"`
+	// Files is by edition.
+	Files map[string]fileStamp `json:"files"`
 }
 
-type sighting struct {
+// fileStamp is enough to tell that a file has been changed or replaced, without reading it.
+type fileStamp struct {
 	Bytes int64  `json:"bytes"`
 	Stamp string `json:"stamp"`
 }
 
 func placeOf(p *checkpoint.Partition) sink.Place { return sink.Place{Area: p.Area, Folder: p.Folder} }
 
-func (i *inventory) get(place sink.Place) *stock {
+func (i *inventory) get(place sink.Place) *partitionFiles {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	return cmp.Or(i.places[place], &stock{})
+	return cmp.Or(i.places[place], &partitionFiles{})
 }
 
-func (i *inventory) set(s *stock) {
+func (i *inventory) set(s *partitionFiles) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	place := sink.Place{Area: s.Area, Folder: s.Partition}
@@ -72,48 +73,49 @@ func (i *inventory) set(s *stock) {
 	}
 }
 
-// sight gives the files in a folder, by their editions.
-func sight(ctx context.Context, store storage.Store, folder string) (map[string]sighting, error) {
+// listStamps gives the files in a folder, by their editions.
+func listStamps(ctx context.Context, store storage.Store, folder string) (map[string]fileStamp, error) {
 	entries, err := store.Entries(ctx, folder)
-	files := make(map[string]sighting, len(entries))
+	files := make(map[string]fileStamp, len(entries))
 	for _, entry := range entries {
 		if edition, isParquet := strings.CutSuffix(entry.Name, versions.Suffix); isParquet {
-			files[edition] = sighting{entry.Bytes, entry.Stamp}
+			files[edition] = fileStamp{entry.Bytes, entry.Stamp}
 		}
 	}
 	return files, err
 }
 
-// takeStock notes the files of a partition that are in its folder and have just been written or checked.
-func (p *Publisher) takeStock(ctx context.Context, partition *checkpoint.Partition) error {
+// addToInventory notes the files of a partition that are in its folder and have just been written or checked.
+func (p *Publisher) addToInventory(ctx context.Context, partition *checkpoint.Partition) error {
 	folder := p.hive.readersFolder(partition)
-	files, err := sight(ctx, p.hive.Store(partition.Area), folder)
-	maps.DeleteFunc(files, func(edition string, _ sighting) bool {
+	files, err := listStamps(ctx, p.hive.Store(partition.Area), folder)
+	maps.DeleteFunc(files, func(edition string, _ fileStamp) bool {
 		return !slices.ContainsFunc(partition.Groups, func(g checkpoint.Group) bool { return g.Edition == edition })
 	})
 	if err == nil {
-		p.inventory.set(&stock{partition.Area, partition.Folder, folder, files})
+		p.inventory.set(&partitionFiles{partition.Area, partition.Folder, folder, files})
 	}
 	return err
 }
 
-func (p *Publisher) readInventory(ctx context.Context) (places map[sink.Place]*stock, size int64, err error) {
+func (p *Publisher) readInventory(ctx context.Context) (places map[sink.Place]*partitionFiles, size int64, err error) {
 	content, err := storage.ReadAll(ctx, p.hive.Main, p.own(inventoryFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, err
 	}
-	var stocks []stock
-	if json.Unmarshal(content, &stocks) != nil {
-		stocks = nil
+	var entries []partitionFiles
+	if json.Unmarshal(content, &entries) != nil {
+		entries = nil
 	}
-	places = map[sink.Place]*stock{}
-	for i, s := range stocks {
-		places[sink.Place{Area: s.Area, Folder: s.Partition}] = &stocks[i]
+	places = map[sink.Place]*partitionFiles{}
+	for i, s := range entries {
+		places[sink.Place{Area: s.Area, Folder: s.Partition}] = &entries[i]
 	}
 	return places, int64(len(content)), nil
 }
 
-// loadInventory also forgets the stamps of some files, so that they are read whole.
+// loadInventory reads the inventory if need be. It then forgets the stamps of about scrubBytes of files, picked at random,
+// so that those are read and checked.
 func (p *Publisher) loadInventory(ctx context.Context) (err error) {
 	i := &p.inventory
 	i.mu.Lock()
@@ -130,17 +132,18 @@ func (p *Publisher) loadInventory(ctx context.Context) (err error) {
 		doubted.Files = maps.Clone(doubted.Files)
 		for edition, seen := range doubted.Files {
 			if left > 0 {
-				doubted.Files[edition], left = sighting{Bytes: seen.Bytes}, left-max(seen.Bytes, 64<<10)
+				doubted.Files[edition], left = fileStamp{Bytes: seen.Bytes}, left-max(seen.Bytes, 64<<10)
 			}
 		}
-		if i.places[place] = &doubted; left <= 0 {
+		i.places[place] = &doubted
+		if left <= 0 {
 			break
 		}
 	}
 	return nil
 }
 
-// saveInventory waits, in a table of very many files, until it is a small part of what is written.
+// saveInventory stores a changed inventory. A large one is stored only once it is a small share of the bytes published since the last time.
 func (p *Publisher) saveInventory(ctx context.Context, written int64) error {
 	const smallBytes = 256 << 10
 	i, held := &p.inventory, map[sink.Place]bool{}
@@ -149,14 +152,14 @@ func (p *Publisher) saveInventory(ctx context.Context, written int64) error {
 	}
 	i.mu.Lock()
 	before := len(i.places)
-	maps.DeleteFunc(i.places, func(place sink.Place, _ *stock) bool { return !held[place] })
+	maps.DeleteFunc(i.places, func(place sink.Place, _ *partitionFiles) bool { return !held[place] })
 	i.unsaved, i.isChanged = i.unsaved+written, i.isChanged || len(i.places) < before
-	stocks, isDue := slices.Collect(maps.Values(i.places)), i.isChanged && i.savedBytes <= smallBytes+i.unsaved/8
+	entries, isDue := slices.Collect(maps.Values(i.places)), i.isChanged && i.savedBytes <= smallBytes+i.unsaved/8
 	i.mu.Unlock()
 	if !isDue {
 		return nil
 	}
-	content, err := json.Marshal(stocks)
+	content, err := json.Marshal(entries)
 	if err == nil {
 		err = p.hive.Main.Replace(ctx, p.own(inventoryFile), content)
 	}
@@ -166,7 +169,7 @@ func (p *Publisher) saveInventory(ctx context.Context, written int64) error {
 	return err
 }
 
-// inspect reports whether the next few partitions' files look as they did.
+// inspect reports whether the files of the next few partitions still have the sizes and stamps in the inventory.
 func (p *Publisher) inspect(ctx context.Context) (intact bool, err error) {
 	if p.published == nil {
 		return true, nil // the next publication compares all
@@ -180,12 +183,12 @@ func (p *Publisher) inspect(ctx context.Context) (intact bool, err error) {
 	turn := i.toInspect[:min(len(i.toInspect), inspectAtOnce)]
 	i.toInspect = i.toInspect[len(turn):]
 	var differs atomic.Bool
-	err = versions.Each(ctx, turn, func(ctx context.Context, place sink.Place) error {
+	err = storage.Each(ctx, turn, func(ctx context.Context, place sink.Place) error {
 		s := i.get(place)
 		if len(s.Files) == 0 {
 			return nil
 		}
-		found, err := sight(ctx, p.hive.Store(place.Area), s.Folder)
+		found, err := listStamps(ctx, p.hive.Store(place.Area), s.Folder)
 		for edition, seen := range s.Files {
 			if err == nil && found[edition] != seen {
 				differs.Store(true)
@@ -207,7 +210,7 @@ func (p *Publisher) Cost(head *checkpoint.Manifest) (bytes int64) {
 	}
 	for _, area := range p.hive.Areas() {
 		// On a local disk a copy is a link.
-		copies := storage.IsRemote(p.hive.Store(area).Path(""))
+		copies := p.hive.isRemote(area)
 		for _, partition := range differing(area, head, p.published) {
 			s := i.get(placeOf(partition))
 			for _, g := range checkpoint.GroupsOf(partition) {

@@ -18,7 +18,7 @@ const (
 	fileList            = "files.txt"
 )
 
-// base is the folder that an area's table starts at.
+// base is the folder, within an area's location, that holds its partitions.
 func (t *Table) base() string {
 	if len(t.Table.Partitions) == 0 {
 		return unpartitionedFolder
@@ -26,9 +26,11 @@ func (t *Table) base() string {
 	return ""
 }
 
+func (t *Table) isRemote(area table.Area) bool { return storage.IsRemote(t.Store(area).Path("")) }
+
 // IsVersioned says that each version of an area's partitions has a folder of its own. Otherwise one folder is exchanged.
 func (t *Table) IsVersioned(area table.Area) bool {
-	return t.NewCatalog != nil || storage.IsRemote(t.Store(area).Path(""))
+	return t.NewCatalog != nil || t.isRemote(area)
 }
 
 // Location is the folder that holds an area's partitions. For a table without any, readers need PartitionLocation.
@@ -65,7 +67,7 @@ func (t *Table) FileList(area table.Area, shard int) string {
 
 // currentFiles gives the full path of each file in a manifest's versions, sorted.
 func (t *Table) currentFiles(m *checkpoint.Manifest, area table.Area) (paths []string) {
-	for _, p := range differing(area, m, nil) {
+	for _, p := range partitionsIn(area, m) {
 		v := t.version(p)
 		for _, file := range v.Files {
 			paths = append(paths, t.Store(area).Path(v.Folder+"/"+file+versions.Suffix))

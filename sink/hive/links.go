@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/accrue-stream/accrue/checkpoint"
+	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/hive/folders"
 	"github.com/accrue-stream/accrue/sink/hive/versions"
 	"github.com/accrue-stream/accrue/table"
@@ -21,10 +22,10 @@ func (u *update) prepareLinks(ctx context.Context, area table.Area) (func(contex
 	var mu sync.Mutex
 	var failures error
 	drafted := map[*checkpoint.Partition][]string{}
-	err := versions.Each(ctx, partitions, func(ctx context.Context, p *checkpoint.Partition) error {
-		needs, err := u.needs(ctx, p)
+	err := storage.Each(ctx, partitions, func(ctx context.Context, p *checkpoint.Partition) error {
+		missingFiles, err := u.missingFiles(ctx, p)
 		if err == nil {
-			err = u.provide(ctx, needs, func(n need) string { return u.own(draftFolder, n.Edition) })
+			err = u.provide(ctx, missingFiles, func(n missingFile) string { return u.own(draftFolder, n.Edition) })
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -33,7 +34,7 @@ func (u *update) prepareLinks(ctx context.Context, area table.Area) (func(contex
 			return nil
 		}
 		drafted[p] = []string{}
-		for _, n := range needs {
+		for _, n := range missingFiles {
 			drafted[p] = append(drafted[p], n.Edition)
 		}
 		return nil
@@ -66,7 +67,7 @@ func (u *update) exchange(ctx context.Context, area table.Area, tree *folders.Tr
 	for _, folder := range gone {
 		failure = cmp.Or(failure, tree.Set(folder, nil, nil))
 	}
-	failure = errors.Join(failure, tree.Sync(), versions.Each(ctx, exchanged, u.takeStock))
+	failure = errors.Join(failure, tree.Sync(), storage.Each(ctx, exchanged, u.addToInventory))
 	if failure != nil || u.from != nil {
 		return failure
 	}
@@ -84,7 +85,7 @@ func (u *update) goneFolders(ctx context.Context, area table.Area, tree *folders
 		gone = append(gone, p.Folder)
 	}
 	if u.from == nil {
-		// What a catalog's readers were pointed away from is current again, so its time must not count later.
+		// The table may have had a catalog. A folder that was retired then is current again, so its grace must not go on running.
 		journal, err := u.journal(ctx, area, true)
 		if err != nil {
 			return nil, err

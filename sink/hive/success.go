@@ -10,20 +10,20 @@ import (
 	"strings"
 
 	"github.com/accrue-stream/accrue/checkpoint"
+	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
-	"github.com/accrue-stream/accrue/sink/hive/versions"
 	"github.com/accrue-stream/accrue/table"
 )
 
 const successMarker = "_SUCCESS"
 
-// markedFolders gives the folders that get a partition's marker: its own and, if it has levels below the time, that one's.
+// markedFolders gives the folders that get a partition's _SUCCESS: its own, and its time level's, which may be the same.
 func (p *Publisher) markedFolders(partition string) []string {
 	return []string{partition, path.Join(strings.Split(partition, "/")[:p.hive.Table.TimePartition()+1]...)}
 }
 
-// doneFolders says of the marked folders of the head's partitions whether their period, and the delay after it, lie
-// within what every shard has published, with the head in place of this one's.
+// doneFolders has an entry for each folder that can get a _SUCCESS. It is true if every shard has published all that Kafka
+// held up to the end of the folder's period plus success_after. For this shard it goes by head, which may not be published yet.
 func (p *Publisher) doneFolders(ctx context.Context, head *checkpoint.Manifest) (done map[string]bool, err error) {
 	complete := head.CompleteFor(p.hive.TopicSet)
 	if p.hive.Table.IsSharded() {
@@ -51,19 +51,29 @@ func (p *Publisher) unmark(ctx context.Context, head *checkpoint.Manifest) error
 	if err == nil && p.marked == nil && p.hive.Table.TimePartition() >= 0 {
 		err = p.suspectMarkers(ctx, done)
 	}
+	if err != nil {
+		return err
+	}
 	for folder := range p.marked {
-		if isDone, isHeld := done[folder]; err != nil || isDone {
-			continue
-		} else if above, _ := p.hive.Table.SplitShard(folder); !isHeld && above == folder && p.hive.Table.IsSharded() {
+		isDone, exists := done[folder]
+		withoutShard, _ := p.hive.Table.SplitShard(folder)
+		switch {
+		case isDone:
+		case !exists && withoutShard == folder && p.hive.Table.IsSharded():
 			err = p.unmarkShared(ctx, folder)
-		} else if err = p.hive.Main.Remove(ctx, path.Join(folder, successMarker)); err == nil {
-			delete(p.marked, folder)
+		default:
+			if err = p.hive.Main.Remove(ctx, path.Join(folder, successMarker)); err == nil {
+				delete(p.marked, folder)
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// suspectMarkers takes it that an earlier process has left a marker in every folder that should have none.
+// suspectMarkers assumes, at a start, that every folder that should have no marker may have one from an earlier process.
 func (p *Publisher) suspectMarkers(ctx context.Context, done map[string]bool) error {
 	existing, err := p.ownFolders(ctx, table.Live)
 	if err != nil {
@@ -80,7 +90,7 @@ func (p *Publisher) suspectMarkers(ctx context.Context, done map[string]bool) er
 	return nil
 }
 
-// unmarkShared leaves a period's marker for as long as any shard has a folder beside it.
+// unmarkShared removes the marker of a period's folder, which all shards share, once no shard has a folder in it.
 func (p *Publisher) unmarkShared(ctx context.Context, folder string) error {
 	names, err := p.hive.Main.List(ctx, folder)
 	if err != nil || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "=") }) {
@@ -99,11 +109,11 @@ func (p *Publisher) markDone(ctx context.Context, published *checkpoint.Manifest
 	if err != nil || len(done) == 0 {
 		return err
 	}
-	// This is asked last: a backfill that any shard was seen to have began its hold before that.
+	// Check the hold last. A backfill takes it before any shard commits, so if doneFolders saw part of one, the hold shows here.
 	if isHeld, err := p.hive.IsHeld(ctx); isHeld || err != nil {
 		return err
 	}
-	err = versions.Each(ctx, slices.Collect(maps.Keys(done)), func(ctx context.Context, folder string) error {
+	err = storage.Each(ctx, slices.Collect(maps.Keys(done)), func(ctx context.Context, folder string) error {
 		return sink.Touch(ctx, p.hive.Main, path.Join(folder, successMarker))
 	})
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/accrue-stream/accrue/sink/hive/versions"
+	"github.com/accrue-stream/accrue/internal/storage"
 )
 
 // publishSuccessor is the last act of a writer that was superseded while it published. Neither a metastore nor the
@@ -23,13 +23,13 @@ func (u *update) publishSuccessor(ctx context.Context) {
 			return
 		}
 		next := &update{Publisher: &Publisher{hive: u.hive, shard: newest, catalog: u.catalog}, head: newest.Head()}
-		if errors.Join(next.pointAll(ctx), newest.CheckWriter(ctx)) == nil {
+		if errors.Join(next.publishAllLocations(ctx), newest.CheckWriter(ctx)) == nil {
 			return
 		}
 	}
 }
 
-func (u *update) pointAll(ctx context.Context) error {
+func (u *update) publishAllLocations(ctx context.Context) error {
 	if err := u.loadInventory(ctx); err != nil {
 		return err
 	}
@@ -37,11 +37,11 @@ func (u *update) pointAll(ctx context.Context) error {
 		if !u.hive.IsVersioned(area) {
 			continue
 		}
-		all := u.shownPartitions(area, u.head, nil)
-		if err := versions.Each(ctx, all, u.fill); err != nil {
+		all := u.partitionsToPublish(area, u.head, nil)
+		if err := storage.Each(ctx, all, u.fill); err != nil {
 			return err
 		}
-		if err := u.point(ctx, area, u.changeFor(all)); err != nil {
+		if err := u.publishLocations(ctx, area, u.changeFor(all)); err != nil {
 			return err
 		}
 	}

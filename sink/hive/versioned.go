@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/sink/hive/versions"
 	"github.com/accrue-stream/accrue/sink/metastore"
 	"github.com/accrue-stream/accrue/table"
@@ -18,9 +20,9 @@ import (
 
 const journalFolder = "retired"
 
-// shownPartitions is differing, except that a table without partitions has one even without rows: a catalog needs a location.
-func (p *Publisher) shownPartitions(area table.Area, m, other *checkpoint.Manifest) []*checkpoint.Partition {
-	isEmpty := func(m *checkpoint.Manifest) bool { return m != nil && len(differing(area, m, nil)) == 0 }
+// partitionsToPublish is like differing, except that a table without partitions has one even without rows: a catalog needs a location.
+func (p *Publisher) partitionsToPublish(area table.Area, m, other *checkpoint.Manifest) []*checkpoint.Partition {
+	isEmpty := func(m *checkpoint.Manifest) bool { return m != nil && len(partitionsIn(area, m)) == 0 }
 	if p.catalog != nil && len(p.hive.Table.Partitions) == 0 && isEmpty(m) && !isEmpty(other) {
 		return []*checkpoint.Partition{{Area: area}}
 	}
@@ -36,13 +38,13 @@ func (u *update) prepareVersions(ctx context.Context, area table.Area) (func(con
 			return nil, err
 		}
 	}
-	fresh := u.shownPartitions(area, u.head, u.from)
+	fresh := u.partitionsToPublish(area, u.head, u.from)
 	change := u.changeFor(fresh)
-	var current []string
+	current := map[string]bool{}
 	for _, p := range fresh {
-		current = append(current, u.hive.version(p).Folder)
+		current[u.hive.version(p).Folder] = true
 	}
-	slices.Sort(current)
+
 	old, err := u.oldVersions(ctx, area, current)
 	if err != nil {
 		return nil, err
@@ -60,12 +62,12 @@ func (u *update) prepareVersions(ctx context.Context, area table.Area) (func(con
 		// A version that is current again, after a change of settings, must not keep its old time through a crash.
 		journal.Keep(old)
 	} else {
-		journal.Forget(current)
+		journal.Forget(slices.Collect(maps.Keys(current)))
 	}
 	if err := journal.Save(ctx); err != nil {
 		return nil, err
 	}
-	if err := versions.Each(ctx, fresh, u.fill); err != nil {
+	if err := storage.Each(ctx, fresh, u.fill); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) error {
@@ -75,7 +77,7 @@ func (u *update) prepareVersions(ctx context.Context, area table.Area) (func(con
 			}
 		}
 		if u.from == nil || len(fresh)+len(old) > 0 {
-			if err := u.point(ctx, area, change); err != nil {
+			if err := u.publishLocations(ctx, area, change); err != nil {
 				return err
 			}
 		}
@@ -90,18 +92,18 @@ func (u *update) fill(ctx context.Context, p *checkpoint.Partition) error {
 	if err := u.tree(p.Area).Prepare(ctx, v); err != nil {
 		return err
 	}
-	needs, err := u.needs(ctx, p)
+	missingFiles, err := u.missingFiles(ctx, p)
 	if err == nil {
-		err = u.provide(ctx, needs, func(n need) string { return path.Join(v.Folder, n.Edition+versions.Suffix) })
+		err = u.provide(ctx, missingFiles, func(n missingFile) string { return path.Join(v.Folder, n.Edition+versions.Suffix) })
 	}
 	if err != nil {
 		return err
 	}
-	return u.takeStock(ctx, p)
+	return u.addToInventory(ctx, p)
 }
 
 func (u *update) changeFor(fresh []*checkpoint.Partition) metastore.Change {
-	change := metastore.Change{Locations: map[string]string{}, Whole: u.from == nil}
+	change := metastore.Change{Locations: map[string]string{}, IsExhaustive: u.from == nil}
 	for _, p := range fresh {
 		change.Locations[p.Folder] = u.hive.PartitionLocation(p)
 	}
@@ -109,35 +111,35 @@ func (u *update) changeFor(fresh []*checkpoint.Partition) metastore.Change {
 }
 
 // oldVersions gives the versions that may have been published and that are not among the current ones, sorted.
-func (u *update) oldVersions(ctx context.Context, area table.Area, current []string) (old []string, err error) {
+func (u *update) oldVersions(ctx context.Context, area table.Area, current map[string]bool) (old []string, err error) {
 	if u.from == nil {
 		old, err = u.foundVersions(ctx, area)
 	}
-	for _, p := range u.shownPartitions(area, u.from, u.head) {
+	for _, p := range u.partitionsToPublish(area, u.from, u.head) {
 		old = append(old, u.hive.version(p).Folder)
 	}
 	slices.Sort(old)
-	return slices.DeleteFunc(old, func(folder string) bool { _, ok := slices.BinarySearch(current, folder); return ok }), err
+	return slices.DeleteFunc(old, func(folder string) bool { return current[folder] }), err
 }
 
-func (p *Publisher) journal(ctx context.Context, area table.Area, reload bool) (_ *versions.Journal, err error) {
+func (p *Publisher) journal(ctx context.Context, area table.Area, reload bool) (_ *sink.Journal, err error) {
 	if reload || p.journals[area] == nil {
-		p.journals[area], err = versions.LoadJournal(ctx, p.hive.Store(area), p.own(journalFolder))
+		p.journals[area], err = sink.LoadJournal(ctx, p.hive.Store(area), p.own(journalFolder))
 	}
 	return p.journals[area], err
 }
 
-// point tells readers where the partitions are: in the catalog, or else in the file list.
-func (u *update) point(ctx context.Context, area table.Area, change metastore.Change) error {
+// publishLocations tells readers where the partitions are: in the catalog, or else in the file list.
+func (u *update) publishLocations(ctx context.Context, area table.Area, change metastore.Change) error {
 	store := u.hive.Store(area)
 	if u.catalog != nil {
-		if err := u.publishInCatalog(ctx, area, change); err != nil || !change.Whole {
+		if err := u.publishInCatalog(ctx, area, change); err != nil || !change.IsExhaustive {
 			return err
 		}
 		return store.Remove(ctx, u.own(fileList)) // from before the table had a catalog
 	}
 	content := []byte(strings.Join(append(u.hive.currentFiles(u.head, area), ""), "\n"))
-	if change.Whole {
+	if change.IsExhaustive {
 		switch stored, err := storage.ReadAll(ctx, store, u.own(fileList)); {
 		case err == nil && bytes.Equal(stored, content):
 			return nil
@@ -153,7 +155,7 @@ func (u *update) point(ctx context.Context, area table.Area, change metastore.Ch
 }
 
 // expire removes the versions whose grace is over.
-func (p *Publisher) expire(ctx context.Context, area table.Area, journal *versions.Journal) error {
+func (p *Publisher) expire(ctx context.Context, area table.Area, journal *sink.Journal) error {
 	due := journal.RetiredBefore(p.hive.Now().Add(-p.hive.Settings.Grace))
 	if len(due) == 0 {
 		return nil

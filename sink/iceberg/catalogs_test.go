@@ -123,7 +123,7 @@ func (s *server) glue(action string, body []byte) (status int, answer any) {
 	return http.StatusOK, object{}
 }
 
-func (s *server) read(*sinktest.Site, string) (_ []map[string]string, err error) {
+func (s *server) read(*sinktest.Fixture, string) (_ []map[string]string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	content, err := json.Marshal(s.table)
@@ -147,8 +147,8 @@ func (s *server) set(intercept func(w http.ResponseWriter, isCommit bool, serve 
 	s.intercept = intercept
 }
 
-// inCatalog gives a site whose catalog has some settings, in which URL stands for the server's address.
-func inCatalog(t *testing.T, settings, more string) (*server, *sinktest.Site) {
+// inCatalog gives a fixture whose catalog has some settings, in which URL stands for the server's address.
+func inCatalog(t *testing.T, settings, more string) (*server, *sinktest.Fixture) {
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "key-id", "AWS_SECRET_ACCESS_KEY": "key-secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "CATALOG_SECRET": "open-sesame",
@@ -165,8 +165,8 @@ func inCatalog(t *testing.T, settings, more string) (*server, *sinktest.Site) {
 func inEachCatalog(t *testing.T, more string, test func(*server, *fixture)) {
 	for _, kind := range []string{"rest", "glue"} {
 		t.Run(kind, func(t *testing.T) {
-			s, site := inCatalog(t, "type: "+kind, more)
-			test(s, fill(site))
+			s, fixture := inCatalog(t, "type: "+kind, more)
+			test(s, fill(fixture))
 		})
 	}
 }
@@ -178,8 +178,8 @@ func TestLogins(t *testing.T) {
 		"sigv4: s3tables, region: eu-west-1":                                      "/eu-west-1/s3tables/aws4_request",
 		"type: glue, region: eu-west-2":                                           "/eu-west-2/glue/aws4_request",
 	} {
-		s, site := inCatalog(t, settings, "")
-		f := fill(site)
+		s, fixture := inCatalog(t, settings, "")
+		f := fill(fixture)
 		s.set(func(w http.ResponseWriter, _ bool, _ func(http.ResponseWriter)) bool {
 			w.WriteHeader(http.StatusUnauthorized)
 			_ = json.NewEncoder(w).Encode(object{"error": object{"message": "you sent " + s.login}})
@@ -267,7 +267,7 @@ func TestAWriterThatPausesBeforeItsCommitLosesToItsSuccessor(t *testing.T) {
 func TestShardsInTwoProcessesKeepEachOthersCommits(t *testing.T) {
 	test := func(_ *server, f *fixture) {
 		other := f.Shards[1]
-		other.Publisher = f.New(f.Site, f.Target)(other.Checkpoint)
+		other.Publisher = f.New(f.Fixture, f.Target)(other.Checkpoint)
 		f.change(20)
 		f.beforeNextCommit(func() {
 			_, err := other.Publish(f.Context(), other.Head())

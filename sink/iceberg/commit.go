@@ -15,7 +15,8 @@ import (
 // flushSummary is in the summary of accrue's snapshots, and of no other.
 const flushSummary = "accrue.flush"
 
-// commitPending runs in this shard's turn. It reports whether readers now see the head, and gives the table that it started from.
+// commitPending commits the pending change, or a restoration if the table needs one. The caller holds w.committing.
+// It reports whether readers now see the head, and gives the view that the commit was based on.
 func (w *writer) commitPending(ctx context.Context, v *view, head *checkpoint.Manifest) (done bool, _ *view, err error) {
 	if v == nil || w.Target.Table.IsSharded() {
 		if v, err = w.open(ctx, head.TableID); err != nil {
@@ -30,9 +31,9 @@ func (w *writer) commitPending(ctx context.Context, v *view, head *checkpoint.Ma
 		return false, nil, err
 	}
 	if !c.fits(v) {
-		// Among the causes is that its commit did take effect. The next step reads what the table has.
+		// An earlier try of this commit may have taken effect after all. The next step reads what the table has.
 		w.pending, w.hasCommitted = nil, false
-		w.doubt()
+		w.scheduleListing()
 		return false, nil, nil
 	}
 	if err := w.commit(ctx, v, c, head); err != nil {
@@ -42,8 +43,8 @@ func (w *writer) commitPending(ctx context.Context, v *view, head *checkpoint.Ma
 	return c.head == head, v, nil
 }
 
-// commit loads nothing: the table was loaded before the claim is checked. A successor's first act is a snapshot, so either
-// the check or the catalog stops a superseded writer.
+// commit must check the claim after v was loaded, and not load it again. A successor's first act is a snapshot, so
+// a superseded writer fails either that check or the catalog's.
 func (w *writer) commit(ctx context.Context, v *view, c *change, head *checkpoint.Manifest) error {
 	next := w.describe(v, c, head)
 	var expiredLists []string
@@ -174,7 +175,7 @@ func summarize(s *metadata.Snapshot, manifests []metadata.Manifest) {
 	}
 }
 
-// adopt goes on from a part that a snapshot has just taken.
+// adopt makes a part that has just been committed the current one, and retires the files that it has replaced.
 func (w *writer) adopt(next *part, s *metadata.Snapshot) {
 	from := w.part.Load()
 	for number, changed := range next.sections {

@@ -12,9 +12,9 @@ func (t *Table) Describe(_ context.Context, stored *checkpoint.Table) (tables []
 	unsharded := *t.Table
 	unsharded.Partitions, unsharded.Shards = levels(t.Table), 1
 	for _, a := range t.areas {
-		described := ddl.Published{Table: &unsharded, Name: a.name(), Location: t.Location(a.id), Pointing: ddl.IcebergCatalog, IsNew: stored.Head().TableID == ""}
+		described := ddl.Published{Table: &unsharded, Name: a.name(), Location: t.Location(a.id), Discovery: ddl.IcebergCatalog, IsNew: stored.Head().TableID == ""}
 		if a.folder != nil {
-			described.Pointing = ddl.IcebergFolder
+			described.Discovery = ddl.IcebergFolder
 		}
 		tables = append(tables, described)
 	}

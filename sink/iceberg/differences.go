@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/accrue-stream/accrue/checkpoint"
+	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
-	"github.com/accrue-stream/accrue/sink/hive/versions"
 	"github.com/accrue-stream/accrue/sink/iceberg/catalog"
 	"github.com/accrue-stream/accrue/sink/parquet"
 )
@@ -24,7 +24,8 @@ func (p *Publisher) Differences(ctx context.Context, head *checkpoint.Manifest, 
 			found, err = append(found, err.Error()), nil
 		}
 		slices.Sort(found)
-		if differences = append(differences, found...); err != nil {
+		differences = append(differences, found...)
+		if err != nil {
 			return differences, err
 		}
 	}
@@ -92,7 +93,7 @@ func (w *writer) damagedFiles(ctx context.Context, p *part) (differences []strin
 		names = append(names, g.parquetNames()...)
 	}
 	var mu sync.Mutex
-	err = versions.Each(ctx, names, func(ctx context.Context, name string) error {
+	err = storage.Each(ctx, names, func(ctx context.Context, name string) error {
 		if err := w.writing.Acquire(ctx, 1); err != nil {
 			return err
 		}

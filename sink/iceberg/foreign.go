@@ -11,8 +11,8 @@ import (
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
 
-// checkForeignWrites stops publishing once another engine has changed rows. The next snapshot would undo that, which may be
-// the last thing that its author wants, and the checkpoint cannot take it in.
+// checkForeignWrites stops publishing once another engine has changed rows. The checkpoint cannot take in
+// that change, and the next snapshot would silently undo it.
 func (a *area) checkForeignWrites(v *view) error {
 	last, current := v.lastSnapshot(), v.Snapshot(v.CurrentSnapshotID)
 	if current == nil {
@@ -41,7 +41,8 @@ func (a *area) checkForeignWrites(v *view) error {
 	return nil
 }
 
-// mayHaveOurRows allows for delete files that a rewrite has left behind, and that no longer delete anything.
+// mayHaveOurRows reports whether a snapshot's counts fit the rows that accrue published. It allows for delete files
+// that a rewrite has left behind, and that no longer delete anything.
 func (a *area) mayHaveOurRows(v *view, s *metadata.Snapshot) bool {
 	var ours int64
 	for shard := range max(a.Target.Table.Shards, 1) {
@@ -76,7 +77,8 @@ func (w *writer) restore(ctx context.Context, v *view, head *checkpoint.Manifest
 			if err != nil {
 				return nil, err
 			}
-			if u.head = other.Head(); !bytes.Equal(u.head.Shape, head.Shape) {
+			u.head = other.Head()
+			if !bytes.Equal(u.head.Shape, head.Shape) {
 				return nil, fmt.Errorf("shard %d has lost files of %s, and has yet to flush with this definition", shard, w.name())
 			}
 		}

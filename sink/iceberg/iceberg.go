@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -56,9 +55,8 @@ type area struct {
 
 // New makes a Table. It connects to nothing yet.
 func New(target *sink.Target, log *slog.Logger) *Table {
-	// While some files are being stored, others keep the cores busy.
-	writers := int64(min(runtime.GOMAXPROCS(0), 8) + 2)
-	t := &Table{Target: target, SmallRows: 256, log: log, cache: cache.New(cacheBytes), writing: semaphore.NewWeighted(writers)}
+
+	t := &Table{Target: target, SmallRows: 256, log: log, cache: cache.New(cacheBytes), writing: sink.NewWriteLimit()}
 	var client *catalog.Client
 	if settings := target.Settings.Catalog; settings != nil {
 		client = catalog.NewClient(settings)
@@ -133,8 +131,8 @@ func (p *Publisher) Publish(ctx context.Context, head *checkpoint.Manifest) (wri
 	return written, err
 }
 
-// Tend implements sink.Publisher.
-func (p *Publisher) Tend(ctx context.Context) (intact bool, err error) {
+// Maintain implements sink.Publisher.
+func (p *Publisher) Maintain(ctx context.Context) (intact bool, err error) {
 	for _, w := range p.writers {
 		v, err := w.load(ctx, p.shard.Head().TableID)
 		if err != nil || v == nil || w.part.Load() == nil {
@@ -190,7 +188,7 @@ func (p *Publisher) Sizes(ctx context.Context) (map[sink.Place]sink.Size, error)
 	return sizes, nil
 }
 
-// published asks the catalog only if this process has not published.
+// published gives the shard's part of the table. It asks the catalog only if this process has not published.
 func (w *writer) published(ctx context.Context) (*part, error) {
 	if known := w.part.Load(); known != nil {
 		return known, nil

@@ -31,12 +31,12 @@ func (m miscounts) Write(line []byte) (int, error) {
 }
 
 var format = sinktest.Format{
-	New: func(s *sinktest.Site, target *sink.Target) func(*checkpoint.Shard) sink.Publisher {
+	New: func(s *sinktest.Fixture, target *sink.Target) func(*checkpoint.Shard) sink.Publisher {
 		t := New(target, slog.New(slog.NewTextHandler(miscounts{s}, nil)))
 		t.SmallRows = 3
 		return func(shard *checkpoint.Shard) sink.Publisher { return t.NewPublisher(shard) }
 	},
-	Read: func(_ *sinktest.Site, location string) ([]map[string]string, error) {
+	Read: func(_ *sinktest.Fixture, location string) ([]map[string]string, error) {
 		_, rows, err := icebergtest.ReadTable(location)
 		return rows, err
 	},
@@ -54,7 +54,7 @@ func newFixture(t testing.TB, more string) *fixture {
 	return fill(sinktest.New(t, format, "sink: {format: iceberg}\n"+more))
 }
 
-func fill(s *sinktest.Site) *fixture {
+func fill(s *sinktest.Fixture) *fixture {
 	f := &fixture{s.Start(), rand.New(rand.NewPCG(1, 2))}
 	f.change(4 * keys)
 	f.Settle()
@@ -224,7 +224,7 @@ func TestFailuresLeaveWholeSnapshotsAndNoOrphans(t *testing.T) {
 			t.Fatal(err)
 		}
 		f.FailIn.Store(0)
-		rows, err := f.Read(f.Site, f.Location())
+		rows, err := f.Read(f.Fixture, f.Location())
 		f.Must(err)
 		seen := slices.IndexFunc(published, func(want []string) bool { return slices.Equal(sinktest.Lines(rows), want) })
 		if seen < 0 {
@@ -365,7 +365,7 @@ func TestColumnsKeepTheirIDs(t *testing.T) {
 		for _, field := range v.Schema(v.CurrentSchemaID).Fields {
 			got += fmt.Sprint(field.Name, " ", field.ID, ", ")
 		}
-		rows, err := f.Read(f.Site, f.Location())
+		rows, err := f.Read(f.Fixture, f.Location())
 		if got != step.want || err != nil || rows[0]["status"] != "noted" {
 			t.Fatalf("the columns are %s and a row is %v; %v", got, rows[0], err)
 		}
@@ -381,7 +381,7 @@ func TestAShardThatLagsShowsItsValuesUnderTheirNewNames(t *testing.T) {
 		f.Flush()
 		_, err := f.Shards[0].Publish(f.Context(), f.Shards[0].Head())
 		f.Must(err)
-		rows, err := f.Read(f.Site, f.Location())
+		rows, err := f.Read(f.Fixture, f.Location())
 		f.Must(err)
 		for _, row := range rows {
 			if got := fmt.Sprintf("%.4s %.4s", row["note"], row["status"]); got != want {

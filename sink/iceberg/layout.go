@@ -18,12 +18,12 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// layout is how files are written for one schema. The catalog has the last word on field IDs.
+// layout is how files are written for one schema. Its field IDs are those that the catalog assigned.
 type layout struct {
 	schema    metadata.Schema
 	spec      metadata.Spec
 	manifests *metadata.Manifests
-	// columns stands for the field IDs and the spec.
+	// columns is a hash of the field IDs and the spec.
 	columns uint32
 	// fieldIDs is the value of the fieldsProperty.
 	fieldIDs  string

@@ -13,6 +13,7 @@ import (
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/sink/ddl"
 	"github.com/accrue-stream/accrue/sink/iceberg/catalog"
 )
 
@@ -33,7 +34,7 @@ func newName(kind string) string { return kind + "-" + strings.ToLower(rand.Text
 
 func parquetFile(shard int, name string) string { return dataFolder(shard) + "/" + name + ".parquet" }
 
-func (a *area) address(name string) string { return catalog.Address(a.store.Path(name)) }
+func (a *area) address(name string) string { return ddl.WithScheme(a.store.Path(name)) }
 
 // nameOf undoes address. It gives nothing for a file elsewhere, as those of a table that has been moved or copied are.
 func (a *area) nameOf(address string) string {

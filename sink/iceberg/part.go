@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/accrue-stream/accrue/sink/hive/versions"
+	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
 
@@ -20,7 +20,7 @@ type part struct {
 	sections map[uint64]*section
 }
 
-// section is the groups whose IDs differ only by less than sectionGroups, and a manifest each of their data and delete files.
+// section is the groups with the same ID / sectionGroups. It has one manifest of their data files and one of their delete files.
 type section struct {
 	// The exported fields go into each manifest's header.
 	Number    uint64   `json:"section"`
@@ -153,7 +153,7 @@ func (a *area) storedOf(shard int, p, other *part) (files []stored) {
 func (a *area) readPart(ctx context.Context, v *view, shard int) (*part, error) {
 	p, files := &part{mark: v.mark(shard), sections: map[uint64]*section{}}, map[string]*metadata.File{}
 	var mu sync.Mutex
-	err := versions.Each(ctx, v.manifests[shard], func(ctx context.Context, m metadata.Manifest) error {
+	err := storage.Each(ctx, v.manifests[shard], func(ctx context.Context, m metadata.Manifest) error {
 		if m.SpecID != v.layout.spec.ID {
 			return errLost
 		}

@@ -36,8 +36,8 @@ type openFile struct {
 
 func (f *openFile) living() int64 { return f.data.Rows - f.deadRows }
 
-// kill marks a key's row as dead in whichever file has it alive.
-func kill(files []*openFile, key []byte) {
+// markDead marks a key's row as dead in whichever file has it alive.
+func markDead(files []*openFile, key []byte) {
 	for _, f := range slices.Backward(files) {
 		if f.keys == nil {
 			continue
@@ -86,7 +86,7 @@ func (j *job) plan(ctx context.Context) (kept []*openFile, since uint64, err err
 	}
 	var later int64
 	err = j.eachSince(ctx, since, func(key, state []byte) error {
-		kill(kept, key)
+		markDead(kept, key)
 		if state != nil {
 			later++
 		}
@@ -153,7 +153,7 @@ func (j *job) write(ctx context.Context, r *renderer, kept []*openFile, since ui
 	return nil
 }
 
-// writeRows gives nil if rows have only left. It kills each key's older row again, as the checkpoint may give more rows than plan saw.
+// writeRows writes the new data file, or gives nil if there are no rows for one. It marks each key's older row as dead again, as the checkpoint may give more rows than plan saw.
 func (j *job) writeRows(ctx context.Context, r *renderer, kept []*openFile, since uint64, partition []string) (*dataFile, error) {
 	t, f := j.Target.Table, &dataFile{Name: newName("data"), Since: since}
 	if size := int(j.source.StateBytes); since == 0 && r.content.Cap() < size {
@@ -167,7 +167,7 @@ func (j *job) writeRows(ctx context.Context, r *renderer, kept []*openFile, sinc
 	}
 	scanner := t.NewFullScanner(j.head.Clock)
 	err := j.eachSince(ctx, since, func(key, state []byte) error {
-		kill(kept, key)
+		markDead(kept, key)
 		if state == nil {
 			return nil
 		}

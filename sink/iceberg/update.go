@@ -9,11 +9,11 @@ import (
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/config"
-	"github.com/accrue-stream/accrue/sink/hive/versions"
+	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
 
-// update writes the files that take one shard's part to a manifest of its checkpoint. No reader sees them until a commit.
+// update writes the files that bring one shard's part up to date with a manifest of its checkpoint. No reader sees them until a commit.
 type update struct {
 	*writer
 	layout     *layout
@@ -28,8 +28,9 @@ type update struct {
 	created []string
 }
 
-// builds reports whether the head is known to build on the part's files. After a warehouse is restored, even editions come again.
-func (u *update) builds() bool {
+// canReuseFiles reports whether the head descends from the part's flush, with the same columns. Equal editions are not
+// enough: after a restore from a backup, an edition's name can come again with other rows.
+func (u *update) canReuseFiles() bool {
 	return u.head.Follows(u.from.Flush) && u.from.Columns == u.layout.columns
 }
 
@@ -40,12 +41,12 @@ func (u *update) erases() bool { return u.head.Erased > u.from.Sequence }
 // run gives the next part, which shares the sections that stay as they are.
 func (u *update) run(ctx context.Context) (*part, error) {
 	next := &part{mark: mark{Flush: u.head.Flush(), Snapshot: u.snapshotID, Columns: u.layout.columns}, sections: map[uint64]*section{}}
-	groups, builds := u.groupsOf(u.head), u.builds()
+	groups, canReuseFiles := u.groupsOf(u.head), u.canReuseFiles()
 	slices.SortFunc(groups, func(a, b checkpoint.Located) int { return cmp.Compare(a.ID, b.ID) })
 	var jobs []*job
 	for _, g := range groups {
 		old := u.from.group(g.ID)
-		if !builds || old != nil && !u.isUsable(old) {
+		if !canReuseFiles || old != nil && !u.isUsable(old) {
 			old = nil
 		}
 		made := old
@@ -69,20 +70,20 @@ func (u *update) run(ctx context.Context) (*part, error) {
 	var changed []*section
 	for number, s := range maps.Clone(next.sections) {
 		old := u.from.section(number)
-		if old != nil && slices.Equal(old.Groups, s.Groups) && !slices.ContainsFunc(old.manifests, u.isUnfit) {
+		if old != nil && slices.Equal(old.Groups, s.Groups) && !slices.ContainsFunc(old.manifests, u.mustRewrite) {
 			next.sections[number] = old
 		} else {
 			changed = append(changed, s)
 		}
 	}
-	if len(changed) == 0 && builds {
+	if len(changed) == 0 && canReuseFiles {
 		unchanged := *u.from
 		unchanged.Flush = next.Flush
 		return &unchanged, nil
 	}
-	err := versions.Each(ctx, jobs, func(ctx context.Context, j *job) error { return j.run(ctx) })
+	err := storage.Each(ctx, jobs, func(ctx context.Context, j *job) error { return j.run(ctx) })
 	if err == nil {
-		err = versions.Each(ctx, changed, u.writeManifests)
+		err = storage.Each(ctx, changed, u.writeManifests)
 	}
 	if err != nil {
 		u.discard(ctx)
@@ -94,7 +95,8 @@ func (u *update) run(ctx context.Context) (*part, error) {
 	return next, nil
 }
 
-func (u *update) isUnfit(m metadata.Manifest) bool {
+// mustRewrite reports whether a manifest is lost, or may still show the bounds of erased rows.
+func (u *update) mustRewrite(m metadata.Manifest) bool {
 	return u.lost[u.nameOf(m.Path)] || u.erases() && m.DeletedFiles > 0
 }
 
@@ -125,5 +127,5 @@ func (u *update) storeParquet(ctx context.Context, name string, content []byte, 
 
 // discard keeps a failure that comes at every flush, such as a full disk, from piling up files. A later listing finds what it leaves.
 func (u *update) discard(ctx context.Context) {
-	_ = versions.Each(ctx, u.created, u.store.Remove)
+	_ = storage.Each(ctx, u.created, u.store.Remove)
 }

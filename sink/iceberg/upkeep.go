@@ -12,7 +12,7 @@ import (
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/internal/storage"
-	"github.com/accrue-stream/accrue/sink/hive/versions"
+	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/sink/iceberg/catalog"
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
@@ -33,12 +33,12 @@ type upkeep struct {
 	// lost are the part's files that are missing or damaged, and toInspect those that have not had their turn.
 	lost      map[string]bool
 	toInspect []stored
-	// listed has the files of a listing that the journal has yet to take in.
+	// listed is the last listing of the folders, until clean has compared the journal with it.
 	listed   []string
 	listedAt time.Time
-	// retired are the files that have left the table since the journal last heard.
+	// retired are the files that have left the table and are not yet in the journal.
 	retired []string
-	journal *versions.Journal
+	journal *sink.Journal
 	// list is the last manifest list that this writer has committed.
 	list string
 	// expiredAt is the last time as of which no snapshot was due to expire.
@@ -47,10 +47,10 @@ type upkeep struct {
 	held map[int64][]string
 }
 
-// doubt makes the next publication list the folders.
-func (u *upkeep) doubt() { u.listedAt, u.toInspect, u.lost = time.Time{}, nil, nil }
+// scheduleListing makes the next publication list the folders.
+func (u *upkeep) scheduleListing() { u.listedAt, u.toInspect, u.lost = time.Time{}, nil, nil }
 
-// retire leaves other shards' files to their listings.
+// retire notes files that have left the table. It skips other shards' files, which those find by listing.
 func (w *writer) retire(names ...string) {
 	for _, name := range names {
 		if slices.Contains(foldersOf(w.shard.Number), path.Dir(name)) {
@@ -81,7 +81,7 @@ func (a *area) listFiles(ctx context.Context, shard int) ([]string, error) {
 	return files, nil
 }
 
-func has(sorted []string, name string) bool {
+func containsSorted(sorted []string, name string) bool {
 	_, found := slices.BinarySearch(sorted, name)
 	return found
 }
@@ -89,7 +89,7 @@ func has(sorted []string, name string) bool {
 func (a *area) missing(shard int, p *part, listed []string) map[string]bool {
 	missing := map[string]bool{}
 	for _, f := range a.storedOf(shard, p, nil) {
-		if !has(listed, f.name) {
+		if !containsSorted(listed, f.name) {
 			missing[f.name] = true
 		}
 	}
@@ -112,7 +112,7 @@ func (w *writer) inspect(ctx context.Context) (err error) {
 	w.toInspect = w.toInspect[len(turn):]
 	var mu sync.Mutex
 	var isDamaged bool
-	err = versions.Each(ctx, turn, func(ctx context.Context, f stored) error {
+	err = storage.Each(ctx, turn, func(ctx context.Context, f stored) error {
 		size, err := storage.SizeOf(ctx, w.store, f.name)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && f.bytes != 0 && size != f.bytes {
 			mu.Lock()
@@ -138,7 +138,7 @@ func (w *writer) inspect(ctx context.Context) (err error) {
 }
 
 // expired gives the snapshots that were replaced more than the grace ago, and the oldest of too many. A tag or a branch keeps its own.
-// It also gives the manifest lists that accrue wrote for the former.
+// It also gives the manifest lists that accrue wrote for those whose grace is over.
 func (a *area) expired(v *view, nowMillis int64) (ids []int64, lists []string) {
 	snapshots := slices.SortedFunc(slices.Values(v.Snapshots), func(a, b metadata.Snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })
 	isNamed := map[int64]bool{v.CurrentSnapshotID: true}
@@ -158,11 +158,11 @@ func (a *area) expired(v *view, nowMillis int64) (ids []int64, lists []string) {
 	return ids, lists
 }
 
-// removeLists follows the commit that has expired their snapshots. A list has every shard's partitions, which may tell of an
-// erased row, and one that another shard replaced would start its grace only at a listing. That still makes up for a failure here.
+// removeLists removes the manifest lists of snapshots that have just expired, whichever shard wrote them. A list's partition
+// values may reveal an erased row, so it should not wait for its writer's next listing. If this fails, that listing finds it.
 func (w *writer) removeLists(ctx context.Context, lists []string) {
-	if versions.Each(ctx, lists, w.store.Remove) == nil && w.journal != nil {
-		w.journal.Forget(slices.Sorted(slices.Values(lists)))
+	if storage.Each(ctx, lists, w.store.Remove) == nil && w.journal != nil {
+		w.journal.Forget(lists)
 	}
 }
 
@@ -218,11 +218,11 @@ func (w *writer) clean(ctx context.Context, v *view) (err error) {
 	if err := w.shard.CheckWriter(ctx); err != nil {
 		return err
 	}
-	if err := versions.Each(ctx, due, w.store.Remove); err != nil {
+	if err := storage.Each(ctx, due, w.store.Remove); err != nil {
 		return err
 	}
 	w.journal.Forget(due)
-	w.toInspect = slices.DeleteFunc(w.toInspect, func(f stored) bool { return has(due, f.name) })
+	w.toInspect = slices.DeleteFunc(w.toInspect, func(f stored) bool { return containsSorted(due, f.name) })
 	if w.listed == nil {
 		return nil
 	}
@@ -236,7 +236,7 @@ func (w *writer) openJournal(ctx context.Context) (err error) {
 		err = w.store.Remove(ctx, catalog.HintFile)
 	}
 	if err == nil {
-		w.journal, err = versions.LoadJournal(ctx, w.store, checkpoint.InShard(w.shard.Number, journalFolder))
+		w.journal, err = sink.LoadJournal(ctx, w.store, checkpoint.InShard(w.shard.Number, journalFolder))
 	}
 	return err
 }
@@ -256,7 +256,7 @@ func (w *writer) withoutHeld(ctx context.Context, v *view, names []string) (_ []
 				return nil, err
 			}
 		}
-		names = slices.DeleteFunc(names, func(name string) bool { return has(held[s.ID], name) })
+		names = slices.DeleteFunc(names, func(name string) bool { return containsSorted(held[s.ID], name) })
 	}
 	w.held = held
 	return names, nil

@@ -27,7 +27,7 @@ type mark struct {
 	checkpoint.Flush
 	// Snapshot is the last that changed the mark.
 	Snapshot int64 `json:"snapshot"`
-	// Columns stands for the field IDs that its files have.
+	// Columns is layout.columns of its files.
 	Columns uint32 `json:"columns"`
 	Rows    int64  `json:"rows"`
 	Bytes   int64  `json:"bytes"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/accrue-stream/accrue/checkpoint"
+	"github.com/accrue-stream/accrue/internal/sleep"
 	"github.com/accrue-stream/accrue/sink/iceberg/catalog"
 )
 
@@ -58,7 +59,7 @@ func (c *change) fits(v *view) bool {
 }
 
 const (
-	// triesMax outlasts the other processes' commits, of which one wins each round.
+	// triesMax allows for racing with other processes' commits, of which only one wins each round.
 	triesMax = 40
 	pauseMax = 250 * time.Millisecond
 )
@@ -70,10 +71,8 @@ func (w *writer) publish(ctx context.Context, head *checkpoint.Manifest) error {
 		switch {
 		case errors.Is(failure, catalog.ErrConflict):
 			err = failure
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(rand.N(min(time.Millisecond<<min(try, 10), pauseMax))):
+			if err := sleep.For(ctx, rand.N(min(time.Millisecond<<min(try, 10), pauseMax))); err != nil {
+				return err
 			}
 		case failure != nil || done:
 			return failure
@@ -117,7 +116,7 @@ func (w *writer) prepare(ctx context.Context, v *view, head *checkpoint.Manifest
 			return nil, err
 		}
 		w.part.Store(from)
-		w.doubt()
+		w.scheduleListing()
 	}
 	if from.Writer == w.shard.Writer() && from.Sequence > head.Sequence {
 		return nil, nil // another shard's restoration has gone further
@@ -126,7 +125,7 @@ func (w *writer) prepare(ctx context.Context, v *view, head *checkpoint.Manifest
 	u := &update{writer: w, layout: v.layout, snapshotID: c.snapshotID, number: number, head: head, from: from}
 	c.erases = u.erases()
 	if c.erases {
-		w.doubt() // a listing saves the journal, so that a restart does not lengthen the old files' grace
+		w.scheduleListing() // a listing saves the journal, so that a restart does not lengthen the old files' grace
 	}
 	if err := w.inspect(ctx); err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ type Table struct {
 	Name, ID string
 	// Location holds every partition, or every version of a table without partitions.
 	Location string
-	// Shard is the one whose partitions are spoken of. Those of the others are left alone.
+	// Shard is the one whose partitions are read and changed. Those of the others are left alone.
 	Shard int
 
 	// narrowed is set while Definition has only some of the columns.
@@ -34,8 +34,8 @@ func (t Table) owns(partition string) bool {
 type Change struct {
 	Locations map[string]string
 	Dropped   []string
-	// Whole says that the shard has no partition but those in Locations.
-	Whole bool
+	// IsExhaustive says that the shard has no partition but those in Locations.
+	IsExhaustive bool
 }
 
 // Fence is called before each alteration, and stops it with an error.

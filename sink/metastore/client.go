@@ -16,6 +16,7 @@ import (
 
 	"github.com/accrue-stream/accrue/config"
 	"github.com/accrue-stream/accrue/internal/kerberos"
+	"github.com/accrue-stream/accrue/sink/ddl"
 )
 
 // replyBytesMax is room for a batch of partitions with thousands of columns each.
@@ -58,8 +59,8 @@ type session struct {
 	sequence int32
 }
 
-// with runs do on the first address that answers.
-func (m *Thrift) with(ctx context.Context, t Table, do func(*session) error) error {
+// withSession runs do on the first address that answers.
+func (m *Thrift) withSession(ctx context.Context, t Table, do func(*session) error) error {
 	var failures []string
 	for i := range m.addresses {
 		at := (m.last + i) % len(m.addresses)
@@ -70,7 +71,8 @@ func (m *Thrift) with(ctx context.Context, t Table, do func(*session) error) err
 		}
 		err = do(s)
 		_ = s.conn.Close() // every reply has been read
-		if m.last = at; err == nil || errors.Is(err, ErrRefused) {
+		m.last = at
+		if err == nil || errors.Is(err, ErrRefused) {
 			return err
 		}
 		m.last++
@@ -84,10 +86,8 @@ func (m *Thrift) connect(ctx context.Context, address string, t Table) (*session
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Table: t, database: "default", name: t.Name, user: m.user, conn: conn, timeout: m.greetTimeout}
-	if database, name, ok := strings.Cut(t.Name, "."); ok {
-		s.database, s.name = database, name
-	}
+	s := &session{Table: t, user: m.user, conn: conn, timeout: m.greetTimeout}
+	s.database, s.name = ddl.SplitName(t.Name)
 	if m.tickets != nil {
 		err = s.greetWithKerberos(ctx, address, m.tickets)
 	} else {
@@ -140,17 +140,17 @@ func (s *session) greetWithKerberos(ctx context.Context, address string, tickets
 	return nil
 }
 
-// thrown is an exception that a method declares. Each method numbers its own.
-type thrown struct {
+// exception is a failure that a Thrift method declares. Each method numbers its own.
+type exception struct {
 	method  string
 	number  int16
 	message string
 }
 
-func (t thrown) Error() string { return fmt.Sprintf("%s failed: %s", t.method, t.message) }
+func (t exception) Error() string { return fmt.Sprintf("%s failed: %s", t.method, t.message) }
 
-func isThrown(err error, number int16) bool {
-	t, ok := errors.AsType[thrown](err)
+func isException(err error, number int16) bool {
+	t, ok := errors.AsType[exception](err)
 	return ok && t.number == number
 }
 
@@ -162,7 +162,7 @@ func (s *session) call(ctx context.Context, method string, arguments ...any) (re
 	}
 	for number := range reply {
 		if number != 0 {
-			return nil, thrown{method, number, get[string](get[record](reply, number), 1)}
+			return nil, exception{method, number, get[string](get[record](reply, number), 1)}
 		}
 	}
 	return reply, nil

@@ -67,8 +67,11 @@ func (t Table) after(step Step, from declared) (_ Table, isComplete bool) {
 	narrowed := declared{revision: from.revision}
 	if from.revision > t.Definition.ColumnsRevision { // the checkpoint was restored from a backup
 		narrowed.revision = t.Definition.ColumnsRevision
-	} else if narrowed.count = t.Definition.ColumnsSince(from.revision); from.count != allColumns {
-		narrowed.count = min(narrowed.count, from.count)
+	} else {
+		narrowed.count = t.Definition.ColumnsSince(from.revision)
+		if from.count != allColumns {
+			narrowed.count = min(narrowed.count, from.count)
+		}
 	}
 	t.Definition, t.narrowed = withFirstColumns(t.Definition, narrowed.count), &narrowed
 	return t, false
@@ -82,7 +85,7 @@ func withFirstColumns(whole *table.Table, count int) *table.Table {
 			continue
 		}
 		if count == 0 && visible == 0 {
-			// It has the next first column's type, as Hive lets a position have no other afterwards.
+			// It takes the type of the column that will replace it, as Hive refuses to change the type at a position.
 			t.Columns = append(t.Columns, table.Column{Name: placeholder, Type: c.Type, Comment: "The table's columns are back once every partition has its new files"})
 		}
 		t.Columns[i].Hidden = visible >= count

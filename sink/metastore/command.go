@@ -31,11 +31,11 @@ type Command struct {
 	program
 	// isStrict says that the client has been seen to fail when a statement does.
 	isStrict bool
-	tables   map[string]*sent
+	tables   map[string]*sentState
 }
 
-// sent is what a table has been told.
-type sent struct {
+// sentState is what the statements sent so far have made of a table.
+type sentState struct {
 	since time.Time
 	// locations has an empty one for a partition that was dropped.
 	locations map[string]string
@@ -48,7 +48,7 @@ type sent struct {
 
 // NewCommand takes a program and its arguments. It runs nothing yet.
 func NewCommand(argv []string) *Command {
-	return &Command{program: program{argv: argv, timeout: 10 * time.Minute}, tables: map[string]*sent{}}
+	return &Command{program: program{argv: argv, timeout: 10 * time.Minute}, tables: map[string]*sentState{}}
 }
 
 func upkeep(t Table) ddl.Upkeep { return ddl.Upkeep{Table: t.Definition, Name: t.Name} }
@@ -142,9 +142,10 @@ func (c *Command) Declare(ctx context.Context, t Table, step Step, fence Fence) 
 		return false, err
 	}
 	if !isRecent || isNew {
-		known = &sent{since: time.Now(), locations: map[string]string{}}
+		known = &sentState{since: time.Now(), locations: map[string]string{}}
 	}
-	known.listed, known.inDoubt, known.isComplete, c.tables[t.Name] = t.listed(printed), false, isComplete, known
+	known.listed, known.inDoubt, known.isComplete = t.listed(printed), false, isComplete
+	c.tables[t.Name] = known
 	return isComplete, nil
 }
 
@@ -218,7 +219,7 @@ func (c *Command) Publish(ctx context.Context, t Table, change Change, fence Fen
 	for _, folder := range change.Dropped {
 		wanted[folder] = ""
 	}
-	if change.Whole {
+	if change.IsExhaustive {
 		for _, folder := range slices.Concat(foldersOf(known.listed, change.Locations), slices.Collect(maps.Keys(known.locations))) {
 			wanted[folder] = ""
 		}
@@ -229,7 +230,8 @@ func (c *Command) Publish(ctx context.Context, t Table, change Change, fence Fen
 		script := &ddl.Script{}
 		var partitions []ddl.Partition
 		for _, folder := range folders {
-			if values := table.PartitionValues(folder); wanted[folder] == "" {
+			values := table.PartitionValues(folder)
+			if wanted[folder] == "" {
 				upkeep(t).Drop(script, values)
 			} else {
 				partitions = append(partitions, ddl.Partition{Values: values, Location: wanted[folder]})

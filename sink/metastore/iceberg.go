@@ -22,7 +22,7 @@ var ErrChanged = errors.New("the table has changed in the metastore")
 
 // Parameters gives a table's parameters, or nil if there is no such table.
 func (m *Thrift) Parameters(ctx context.Context, name string) (parameters map[string]string, err error) {
-	err = m.with(ctx, Table{Name: name}, func(s *session) error {
+	err = m.withSession(ctx, Table{Name: name}, func(s *session) error {
 		stored, err := s.storedTable(ctx)
 		if stored != nil {
 			parameters = textMap(stored, tableParameters)
@@ -34,7 +34,7 @@ func (m *Thrift) Parameters(ctx context.Context, name string) (parameters map[st
 
 // Swap stores a table if one of its parameters still has the expected value. If that is empty, it creates the table.
 func (m *Thrift) Swap(ctx context.Context, t Iceberg, key, expected string) error {
-	return m.with(ctx, Table{Name: t.Name}, func(s *session) error {
+	return m.withSession(ctx, Table{Name: t.Name}, func(s *session) error {
 		stored, err := s.storedTable(ctx)
 		switch {
 		case err != nil:
@@ -68,7 +68,7 @@ func (s *session) createIceberg(ctx context.Context, t Iceberg) error {
 	parameters["external.table.purge"] = "false"
 	const alreadyExists = 1
 	err := s.createExternal(ctx, storage, nil, parameters)
-	if isThrown(err, alreadyExists) {
+	if isException(err, alreadyExists) {
 		return ErrChanged
 	}
 	return err
@@ -90,7 +90,7 @@ func (s *session) alterIf(ctx context.Context, stored record, key, expected stri
 	environment := textMap(noStatistics(), 1)
 	environment["expected_parameter_key"], environment["expected_parameter_value"] = key, expected
 	_, err := s.call(ctx, "alter_table_with_environment_context", s.database, s.name, stored, record{1: mapOf(environment)})
-	if refusal, ok := errors.AsType[thrown](err); ok && strings.Contains(refusal.message, "The table has been modified") {
+	if refusal, ok := errors.AsType[exception](err); ok && strings.Contains(refusal.message, "The table has been modified") {
 		return ErrChanged
 	}
 	return err

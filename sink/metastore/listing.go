@@ -43,7 +43,8 @@ func (l listing) bare() string {
 	return l.folder
 }
 
-// foldersOf names the listed partitions. A padded one is an expected folder that it could be, each of which is used once.
+// foldersOf names the listed partitions. Trailing spaces of a padded one are ambiguous, so it is matched to an expected
+// folder that differs only in those. Each expected folder is matched at most once.
 func foldersOf(listings []listing, expected map[string]string) (folders []string) {
 	alike := map[string][]string{}
 	for folder := range expected {

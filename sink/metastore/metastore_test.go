@@ -99,7 +99,7 @@ func holding(t *testing.T, id string) (string, chan record) {
 	}), alterations
 }
 
-var onlyFirst = Change{Locations: map[string]string{"dt=1": "s3://b/w/dt=1/v"}, Whole: true}
+var onlyFirst = Change{Locations: map[string]string{"dt=1": "s3://b/w/dt=1/v"}, IsExhaustive: true}
 
 func TestPointPassesASilentAddressAndKeepsWhatItDoesNotKnow(t *testing.T) {
 	address, alterations := holding(t, "ourid")

@@ -16,7 +16,7 @@ const partitionsPerCall = 100
 
 // Publish implements Catalog.
 func (m *Thrift) Publish(ctx context.Context, t Table, change Change, fence Fence) error {
-	return m.with(ctx, t, func(s *session) error {
+	return m.withSession(ctx, t, func(s *session) error {
 		stored, err := s.ownTable(ctx)
 		if err != nil {
 			return err
@@ -24,10 +24,10 @@ func (m *Thrift) Publish(ctx context.Context, t Table, change Change, fence Fenc
 			return errors.New("it has been dropped; the next flush creates it again")
 		}
 		if len(t.Definition.Partitions) == 0 {
-			return s.pointTable(ctx, stored, change.Locations[""], fence)
+			return s.setTableLocation(ctx, stored, change.Locations[""], fence)
 		}
 		for folders := range slices.Chunk(slices.Sorted(maps.Keys(change.Locations)), partitionsPerCall) {
-			if err := s.pointPartitions(ctx, folders, change.Locations, fence); err != nil {
+			if err := s.setPartitionLocations(ctx, folders, change.Locations, fence); err != nil {
 				return err
 			}
 		}
@@ -35,9 +35,9 @@ func (m *Thrift) Publish(ctx context.Context, t Table, change Change, fence Fenc
 	})
 }
 
-func (s *session) pointTable(ctx context.Context, stored record, location string, fence Fence) error {
+func (s *session) setTableLocation(ctx context.Context, stored record, location string, fence Fence) error {
 	storage := get[record](stored, tableStorage)
-	if isPointedAt(storage, location) {
+	if isLocatedAt(storage, location) {
 		return nil
 	}
 	if err := fence(ctx); err != nil {
@@ -47,7 +47,7 @@ func (s *session) pointTable(ctx context.Context, stored record, location string
 	return s.alter(ctx, stored)
 }
 
-func isPointedAt(storage record, location string) bool {
+func isLocatedAt(storage record, location string) bool {
 	return isSame(get[string](storage, storageLocation), location)
 }
 
@@ -65,7 +65,7 @@ func (s *session) partitions(ctx context.Context, folders []string) ([]record, e
 	return partitions, err
 }
 
-func (s *session) pointPartitions(ctx context.Context, folders []string, locations map[string]string, fence Fence) error {
+func (s *session) setPartitionLocations(ctx context.Context, folders []string, locations map[string]string, fence Fence) error {
 	stored, err := s.partitions(ctx, folders)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (s *session) pointPartitions(ctx context.Context, folders []string, locatio
 				partitionValues: listOf(table.PartitionValues(folders[i])), partitionDatabase: s.database, partitionTable: s.name,
 				partitionStorage: parquetStorage(columns, location), partitionParameters: mapOf(nil),
 			})
-		case !isPointedAt(storage, location) || !slices.EqualFunc(columnsOf(storage, storageColumns), columns, sameType):
+		case !isLocatedAt(storage, location) || !slices.EqualFunc(columnsOf(storage, storageColumns), columns, sameType):
 			storage[storageLocation], storage[storageColumns] = ddl.HadoopLocation(location), columnList(columns)
 			p[partitionParameters] = withoutStatistics(textMap(p, partitionParameters))
 			altered = append(altered, p)
@@ -117,7 +117,7 @@ func (s *session) others(ctx context.Context, locations map[string]string) ([]st
 
 func (s *session) dropPartitions(ctx context.Context, change Change, fence Fence) (err error) {
 	dropped := change.Dropped
-	if change.Whole {
+	if change.IsExhaustive {
 		if dropped, err = s.others(ctx, change.Locations); err != nil {
 			return err
 		}
@@ -134,7 +134,7 @@ func (s *session) dropPartitions(ctx context.Context, change Change, fence Fence
 
 // Differences implements Catalog.
 func (m *Thrift) Differences(ctx context.Context, t Table, locations map[string]string) (differences []string, err error) {
-	err = m.with(ctx, t, func(s *session) (err error) { differences, err = s.differences(ctx, locations); return err })
+	err = m.withSession(ctx, t, func(s *session) (err error) { differences, err = s.differences(ctx, locations); return err })
 	return differences, err
 }
 
@@ -148,7 +148,7 @@ func (s *session) differences(ctx context.Context, locations map[string]string) 
 		switch {
 		case storage == nil:
 			differences = append(differences, lacks(what))
-		case location != "" && !isPointedAt(storage, location):
+		case location != "" && !isLocatedAt(storage, location):
 			differences = append(differences, misplaced(what, get[string](storage, storageLocation), location))
 		case !slices.EqualFunc(columnsOf(storage, storageColumns), columns, sameType):
 			differences = append(differences, fmt.Sprintf("the metastore has other columns for %s than the definition has", what))

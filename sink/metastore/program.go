@@ -75,7 +75,8 @@ func (p program) secrets() (secrets []string) {
 	// Hiding the 1 of --level=1 would only garble the output.
 	const guessBytesMin = 4
 	for _, argument := range p.argv[1:] {
-		if _, setting, _ := strings.Cut(argument, "="); !strings.HasPrefix(argument, "-") {
+		_, setting, _ := strings.Cut(argument, "=")
+		if !strings.HasPrefix(argument, "-") {
 			secrets = append(secrets, argument)
 		} else if len(setting) >= guessBytesMin {
 			secrets = append(secrets, setting)
@@ -99,7 +100,8 @@ func (p program) secrets() (secrets []string) {
 type tail []byte
 
 func (t *tail) Write(b []byte) (int, error) {
-	if *t = append(*t, b...); len(*t) > 2*outputBytesMax {
+	*t = append(*t, b...)
+	if len(*t) > 2*outputBytesMax {
 		*t = slices.Delete(*t, 0, len(*t)-outputBytesMax)
 	}
 	return len(b), nil

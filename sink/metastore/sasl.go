@@ -29,7 +29,7 @@ type saslStream struct {
 	unread  bytes.Reader
 }
 
-// logIn goes through a session whose first message is given.
+// logIn runs Thrift's SASL negotiation. answer starts as the session's first message.
 func logIn(conn io.ReadWriter, session *kerberos.Session, answer []byte) (*saslStream, error) {
 	if err := writeFrame(conn, []byte{saslStart}, []byte("GSSAPI")); err != nil {
 		return nil, err

@@ -11,14 +11,14 @@ import (
 
 // Check implements Catalog.
 func (m *Thrift) Check(ctx context.Context, t Table) error {
-	return m.with(ctx, t, func(s *session) error { _, err := s.ownTable(ctx); return err })
+	return m.withSession(ctx, t, func(s *session) error { _, err := s.ownTable(ctx); return err })
 }
 
 // storedTable gives nil if there is no such table.
 func (s *session) storedTable(ctx context.Context) (record, error) {
 	const noSuchObject = 2
 	reply, err := s.call(ctx, "get_table_req", record{1: s.database, 2: s.name})
-	if isThrown(err, noSuchObject) {
+	if isException(err, noSuchObject) {
 		return nil, nil
 	}
 	return get[record](get[record](reply, 0), 1), err
@@ -44,7 +44,7 @@ func (s *session) ownTable(ctx context.Context) (record, error) {
 
 // Declare implements Catalog.
 func (m *Thrift) Declare(ctx context.Context, t Table, step Step, fence Fence) (isComplete bool, err error) {
-	err = m.with(ctx, t, func(s *session) error {
+	err = m.withSession(ctx, t, func(s *session) error {
 		stored, err := s.ownTable(ctx)
 		if err != nil {
 			return err
@@ -84,11 +84,11 @@ func (s *session) createExternal(ctx context.Context, storage record, levels []d
 	// Looking first spares a user who may create tables from needing the right to create databases.
 	const noSuchObject, alreadyExists = 1, 1
 	_, err := s.call(ctx, "get_database", s.database)
-	if isThrown(err, noSuchObject) {
+	if isException(err, noSuchObject) {
 		const name, parameters, owner, ownerType, user = 1, 4, 6, 7, int32(1)
 		_, err = s.call(ctx, "create_database", record{name: s.database, parameters: mapOf(nil), owner: s.user, ownerType: user})
 	}
-	if err != nil && !isThrown(err, alreadyExists) {
+	if err != nil && !isException(err, alreadyExists) {
 		return err
 	}
 	parameters["EXTERNAL"] = "TRUE"

@@ -166,7 +166,8 @@ func readRecord(ctx context.Context, p *thrift.TBinaryProtocol, depth int) (reco
 
 func readContainer(ctx context.Context, p *thrift.TBinaryProtocol, kind thrift.TType, depth int) (c container, err error) {
 	var size int
-	if c = (container{kind: kind, types: make([]thrift.TType, 2)}); kind == thrift.MAP {
+	c = container{kind: kind, types: make([]thrift.TType, 2)}
+	if kind == thrift.MAP {
 		c.types[0], c.types[1], size, err = p.ReadMapBegin(ctx)
 	} else {
 		c.types = c.types[:1]

@@ -54,12 +54,12 @@ var ErrInjected = errors.New("injected")
 // Format is a publisher, and a way to read what it has published.
 type Format struct {
 	// New is called once for each process, and what it gives for each of its shards.
-	New  func(*Site, *sink.Target) func(*checkpoint.Shard) sink.Publisher
-	Read func(s *Site, location string) ([]map[string]string, error)
+	New  func(*Fixture, *sink.Target) func(*checkpoint.Shard) sink.Publisher
+	Read func(s *Fixture, location string) ([]map[string]string, error)
 }
 
-// Site is a table's locations, which outlast its writers, and the rows that it should have.
-type Site struct {
+// Fixture is a table's locations, which outlast its writers, and the rows that it should have.
+type Fixture struct {
 	testing.TB
 	Format
 	// Text is the definition that the next process starts with.
@@ -75,7 +75,7 @@ type Site struct {
 	events int64
 }
 
-// Row is an event, and so a row. Day counts from the first, which is a week before the site's start.
+// Row is an event, and so a row. Day counts from the first, which is a week before the fixture's start.
 type Row struct {
 	ID, Note string
 	Day      int
@@ -83,13 +83,13 @@ type Row struct {
 
 var firstDay = time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)
 
-// New makes a Site. more is added to Definition.
-func New(t testing.TB, format Format, more string) *Site {
-	return &Site{TB: t, Format: format, Text: Definition + more, Dir: t.TempDir(), Now: firstDay.AddDate(0, 0, 7), rows: map[string]Row{}}
+// New makes a Fixture. more is added to Definition.
+func New(t testing.TB, format Format, more string) *Fixture {
+	return &Fixture{TB: t, Format: format, Text: Definition + more, Dir: t.TempDir(), Now: firstDay.AddDate(0, 0, 7), rows: map[string]Row{}}
 }
 
 // Must ends the test at an error.
-func (s *Site) Must(err error) {
+func (s *Fixture) Must(err error) {
 	if err != nil {
 		s.Helper()
 		s.Fatal(err)
@@ -97,7 +97,7 @@ func (s *Site) Must(err error) {
 }
 
 // Location is the table's.
-func (s *Site) Location() string { return filepath.Join(s.Dir, "warehouse") }
+func (s *Fixture) Location() string { return filepath.Join(s.Dir, "warehouse") }
 
 // unsynced spares tests the wait for the disk.
 type unsynced struct{ vfs.FS }
@@ -120,15 +120,15 @@ func open(location string) storage.Store { return storage.OnDisk(unsynced{vfs.De
 
 type failingStore struct {
 	storage.Store
-	site *Site
+	fixture *Fixture
 }
 
 func (f failingStore) change(bytes int, do func() error) error {
-	f.site.Written.Add(int64(bytes))
-	if f.site.FailIn.Add(-1) != 0 {
+	f.fixture.Written.Add(int64(bytes))
+	if f.fixture.FailIn.Add(-1) != 0 {
 		return do()
 	}
-	if f.site.FailLate {
+	if f.fixture.FailLate {
 		_ = do()
 	}
 	return ErrInjected
@@ -148,7 +148,7 @@ func (f failingStore) Remove(ctx context.Context, name string) error {
 
 // Process has claimed every shard.
 type Process struct {
-	*Site
+	*Fixture
 	Target *sink.Target
 	Shards []*Shard
 	shape  json.RawMessage
@@ -166,13 +166,13 @@ func (noDimensions) Version() string { return "" }
 func (noDimensions) Err() error      { return nil }
 
 // Start supersedes any earlier process. Its groups are small, so that a partition has several.
-func (s *Site) Start() *Process {
+func (s *Fixture) Start() *Process {
 	s.Helper()
 	d, err := definition.Parse(filepath.Join(s.Dir, "accrue.yaml"), []byte(s.Text), os.LookupEnv)
 	s.Must(err)
 	settings := d.Settings.Sink
 	openStore := func(_ context.Context, location string) (storage.Store, error) { return open(location), nil }
-	p := &Process{Site: s, Target: &sink.Target{
+	p := &Process{Fixture: s, Target: &sink.Target{
 		Table: d.Table, Settings: settings, Main: failingStore{open(settings.Location), s}, OpenStore: openStore, Now: func() time.Time { return s.Now },
 	}}
 	if settings.ArchiveLocation != "" {
@@ -225,7 +225,7 @@ func (p *Process) claim(shard *checkpoint.Shard) *compactor.Compactor {
 }
 
 // Random gives events for some of the first keys. One in eight moves its row to another day.
-func (s *Site) Random(r *rand.Rand, count, keys int) (rows []Row) {
+func (s *Fixture) Random(r *rand.Rand, count, keys int) (rows []Row) {
 	for range count {
 		id := fmt.Sprintf("key-%05d", r.IntN(keys))
 		row, exists := s.rows[id]
@@ -285,7 +285,7 @@ func (p *Process) Differences() (all []string) {
 }
 
 // Want spells the rows of the days from first to last, sorted.
-func (s *Site) Want(first, last int) (lines []string) {
+func (s *Fixture) Want(first, last int) (lines []string) {
 	for _, row := range s.rows {
 		if first <= row.Day && row.Day <= last {
 			lines = append(lines, fmt.Sprint(row.ID, "|", row.Note, "|", firstDay.AddDate(0, 0, row.Day).Format(time.DateOnly)))
@@ -305,7 +305,7 @@ func Lines(rows []map[string]string) (lines []string) {
 }
 
 // Expect ends the test unless readers of a location get these rows.
-func (s *Site) Expect(location string, want []string) {
+func (s *Fixture) Expect(location string, want []string) {
 	s.Helper()
 	rows, err := s.Read(s, location)
 	s.Must(err)
@@ -329,7 +329,7 @@ func (p *Process) Settle() {
 }
 
 // Files gives the files at the table's location that are not the checkpoint's, and end in a suffix.
-func (s *Site) Files(suffix string) []string {
+func (s *Fixture) Files(suffix string) []string {
 	found := map[string]bool{}
 	s.Must(filepath.WalkDir(s.Location(), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && strings.HasSuffix(path, suffix) && !strings.Contains(path, "/_accrue/") {

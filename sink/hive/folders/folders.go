@@ -35,8 +35,8 @@ type Tree struct {
 	crossesDisk bool
 }
 
-// Set makes a partition's folder show exactly these files. Those among drafts are new, and it has the rest.
-// With none, the folder goes.
+// Set makes a partition's folder hold exactly these files of the table. Those in drafts are linked from t.Drafts,
+// and the folder has the rest already. With no files, the folder is removed.
 func (t *Tree) Set(folder string, files, drafts []string) error {
 	live := filepath.Join(t.Root, folder)
 	entries, err := os.ReadDir(live)
@@ -123,19 +123,20 @@ func (t *Tree) replace(r *replacement) error {
 	}
 	if !t.crossesDisk {
 		err := t.stageAndSwap(r, false)
-		if t.crossesDisk = errors.Is(err, syscall.EXDEV); !t.crossesDisk && !errors.Is(err, errUnlinkable) {
+		t.crossesDisk = errors.Is(err, syscall.EXDEV)
+		if !t.crossesDisk && !errors.Is(err, errUnlinkable) {
 			return err
 		}
 	}
 	return t.stageAndSwap(r, true)
 }
 
-func (t *Tree) stageAndSwap(r *replacement, isInner bool) error {
-	stage, err := t.newStage(isInner)
+func (t *Tree) stageAndSwap(r *replacement, inLocation bool) error {
+	stage, err := t.newStage(inLocation)
 	if err != nil {
 		return err
 	}
-	toMove, err := r.fill(stage, isInner)
+	toMove, err := r.fill(stage, inLocation)
 	if err == nil && !r.exists {
 		err = os.Rename(stage, r.live)
 	} else if err == nil {
@@ -143,15 +144,16 @@ func (t *Tree) stageAndSwap(r *replacement, isInner bool) error {
 			for _, name := range toMove {
 				err = errors.Join(err, os.Rename(filepath.Join(stage, name), filepath.Join(r.live, name)))
 			}
-			return errors.Join(err, hollow(stage, toMove, isInner))
+			return errors.Join(err, blankFiles(stage, toMove, inLocation))
 		}
 	}
 	return errors.Join(err, os.RemoveAll(stage))
 }
 
-// fill links others' files before the exchange, so that no crash can lose them. It gives those that can only be moved after it.
-// That is done within the table's own folder alone, where Expire leaves them if a crash comes between.
-func (r *replacement) fill(stage string, isInner bool) (toMove []string, err error) {
+// fill links the table's files into the stage, and any foreign ones too, so that no crash can lose those. It gives the foreign
+// files that cannot be linked, and must be moved after the exchange. That is allowed only for a stage inside the table's
+// location, where Expire leaves such files alone if a crash comes between.
+func (r *replacement) fill(stage string, inLocation bool) (toMove []string, err error) {
 	if err := inherit(stage, filepath.Dir(r.live)); err != nil {
 		return nil, err
 	}
@@ -167,7 +169,7 @@ func (r *replacement) fill(stage string, isInner bool) (toMove []string, err err
 		case err == nil:
 		case !errors.Is(err, fs.ErrPermission) || info == nil || info.IsDir():
 			return nil, fmt.Errorf("%w; move %s elsewhere", err, name)
-		case !isInner:
+		case !inLocation:
 			return nil, errUnlinkable
 		default:
 			toMove = append(toMove, name)
@@ -190,7 +192,8 @@ func inherit(stage, parent string) error {
 
 func linkTree(from, to string) error {
 	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		switch target := to + strings.TrimPrefix(path, from); {
+		target := to + strings.TrimPrefix(path, from)
+		switch {
 		case err != nil:
 			return err
 		case entry.IsDir():

@@ -1,5 +1,5 @@
 // Package versions gives each version of a partition a folder of its own, whose files never change, and removes
-// a version once readers have been pointed away from it for a grace period. It removes only the table's own files.
+// a version once a grace period has passed since it was replaced. It removes only the table's own files.
 package versions
 
 import (
@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/internal/storage"
 )
@@ -22,12 +20,8 @@ import (
 // Suffix ends the name that a file has for readers.
 const Suffix = ".parquet"
 
-const (
-	// callsMax bounds the calls to the store that are under way at once.
-	callsMax = 16
-	// emptyMarker keeps the folder of a version without rows in being, as some readers fail on a missing one.
-	emptyMarker = "_empty"
-)
+// emptyMarker is a file that keeps the folder of a version without rows from vanishing, as some readers fail on a missing one.
+const emptyMarker = "_empty"
 
 var versionName = regexp.MustCompile(`^v-[0-9a-f]{16}$`)
 
@@ -68,24 +62,9 @@ type Tree struct {
 	Owns func(file string) bool
 }
 
-// owns also knows the draft that a write leaves when it is cut short.
+// owns reports whether a name is one of the table's files, or the draft that an interrupted write of one has left.
 func (t *Tree) owns(name string) bool {
 	return strings.Contains(name, Suffix) && t.Owns(strings.Replace(name, Suffix, "", 1))
-}
-
-// Each does something for all items, a few at a time, and stops at the first error.
-func Each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(callsMax)
-	for _, item := range items {
-		if running.Err() == nil {
-			group.Go(func() error { return do(running, item) })
-		}
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }
 
 // Prepare makes a version's folder hold none of the table's files but its own.
@@ -135,11 +114,11 @@ func (t *Tree) Found(ctx context.Context, partitions []string) ([]string, error)
 	})
 }
 
-// below gives what pick makes of the names in some folders, sorted and once each.
+// below lists some folders, and gives the non-empty results of pick for their entries, sorted and without repeats.
 func (t *Tree) below(ctx context.Context, folders []string, pick func(folder, name string) string) ([]string, error) {
 	var mu sync.Mutex
 	var picked []string
-	err := Each(ctx, folders, func(ctx context.Context, folder string) error {
+	err := storage.Each(ctx, folders, func(ctx context.Context, folder string) error {
 		names, err := t.Store.List(ctx, folder)
 		mu.Lock()
 		defer mu.Unlock()
@@ -156,7 +135,7 @@ func (t *Tree) below(ctx context.Context, folders []string, pick func(folder, na
 
 // Remove removes the table's files from some versions, and then the folders that this leaves empty.
 func (t *Tree) Remove(ctx context.Context, folders []string) error {
-	return Each(ctx, folders, func(ctx context.Context, folder string) error {
+	return storage.Each(ctx, folders, func(ctx context.Context, folder string) error {
 		names, err := t.Store.List(ctx, folder)
 		for _, name := range names {
 			if err == nil && (t.owns(name) || name == emptyMarker && IsVersion(folder)) {

@@ -38,25 +38,10 @@ const (
 	MetadataFolder = Folder + "/metadata"
 )
 
-// Address spells a store's path as Iceberg's files do. An engine would take a bare path for one on HDFS.
-func Address(path string) string {
-	if strings.HasPrefix(path, "/") {
-		return "file://" + path
-	}
-	return path
-}
-
-// PathOf undoes Address, and Hadoop's spelling of a local path.
+// PathOf undoes ddl.WithScheme, and Hadoop's spelling of a local path.
 func PathOf(address string) string {
 	if rest, isLocal := strings.CutPrefix(address, "file:"); isLocal {
 		return "/" + strings.Trim(rest, "/")
 	}
 	return strings.TrimRight(address, "/")
-}
-
-func splitName(name string) (database, bare string) {
-	if database, bare, ok := strings.Cut(name, "."); ok {
-		return database, bare
-	}
-	return "default", name
 }

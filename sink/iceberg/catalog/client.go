@@ -44,7 +44,7 @@ func NewClient(settings *config.Catalog) *Client {
 	return &Client{settings: settings, tokens: &credentials.Tokens{Login: settings.Bearer}}
 }
 
-// prepare reads the certificates and Amazon's settings, once that succeeds.
+// prepare reads the certificates and Amazon's settings at first use. After a failure, the next call tries again.
 func (c *Client) prepare(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -121,7 +121,7 @@ func (c *Client) call(ctx context.Context, method, url string, header http.Heade
 	return nil
 }
 
-// logIn gives the secrets that the request now holds.
+// logIn adds a token or a signature to a request. It gives the secrets used, to be hidden in any error.
 func (c *Client) logIn(r *http.Request, body []byte) (secrets []string, err error) {
 	ctx := r.Context()
 	if err := c.prepare(ctx); err != nil {
@@ -144,7 +144,7 @@ func (c *Client) logIn(r *http.Request, body []byte) (secrets []string, err erro
 	return []string{keys.SecretAccessKey, keys.SessionToken}, v4.NewSigner().SignHTTP(ctx, keys, r, digest, c.settings.SigV4, c.aws.Region, time.Now())
 }
 
-// readRefusal knows the REST catalog's form and Glue's. A server may quote the request, login and all.
+// readRefusal parses the error of a REST catalog or of Glue. It hides the secrets, as a server may quote the request.
 func readRefusal(status int, body []byte, secrets []string) refusal {
 	var answer struct {
 		Error   struct{ Type, Message string }

@@ -37,7 +37,7 @@ const (
 	previousParameter = "previous_metadata_location"
 )
 
-// registry keeps only a pointer.
+// registry is a catalog that stores only the address of the table's JSON: a Hive metastore or Glue.
 type registry interface {
 	// get gives nil parameters if there is no such table.
 	get(ctx context.Context) (pointer, error)
@@ -105,7 +105,7 @@ func (r registered) replace(ctx context.Context, old pointer, t *metadata.Table)
 	parameters := map[string]string{}
 	maps.Copy(parameters, old.parameters)
 	parameters[typeParameter], parameters[IDProperty] = "ICEBERG", t.Properties[IDProperty]
-	parameters[locationParameter], parameters[previousParameter] = Address(r.store.Path(name)), old.file
+	parameters[locationParameter], parameters[previousParameter] = ddl.WithScheme(r.store.Path(name)), old.file
 	if old.file == "" {
 		delete(parameters, previousParameter)
 	}

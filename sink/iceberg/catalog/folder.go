@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/sink/ddl"
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
 
@@ -32,7 +33,7 @@ func (f InFolder) newest(ctx context.Context) (number int, file string, err erro
 	names, err := f.store.List(ctx, MetadataFolder)
 	for _, name := range names {
 		if strings.HasPrefix(name, "v") && strings.HasSuffix(name, ".json") && numberOf(name) > number {
-			number, file = numberOf(name), Address(f.store.Path(path.Join(MetadataFolder, name)))
+			number, file = numberOf(name), ddl.WithScheme(f.store.Path(path.Join(MetadataFolder, name)))
 		}
 	}
 	return number, file, err

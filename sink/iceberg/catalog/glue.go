@@ -10,13 +10,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/accrue-stream/accrue/internal/storage"
+	"github.com/accrue-stream/accrue/sink/ddl"
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
 
 // InGlue gives a table in Glue's Data Catalog.
 func InGlue(client *Client, name string, store storage.Store, open storage.Opener) Catalog {
 	g := &glue{client: client}
-	g.database, g.name = splitName(name)
+	g.database, g.name = ddl.SplitName(name)
 	return registered{g, jsonFiles{store, open}, name}
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accrue-stream/accrue/sink"
+	"github.com/accrue-stream/accrue/sink/ddl"
 	"github.com/accrue-stream/accrue/sink/iceberg/metadata"
 )
 
@@ -29,7 +30,7 @@ type rest struct {
 // InREST gives a table in a REST catalog.
 func InREST(client *Client, name string) Catalog {
 	r := &rest{client: client}
-	r.namespace, r.name = splitName(name)
+	r.namespace, r.name = ddl.SplitName(name)
 	return r
 }
 
@@ -37,7 +38,7 @@ func (r *rest) send(ctx context.Context, method, address string, request, answer
 	return r.client.call(ctx, method, address, http.Header{"Content-Type": {"application/json"}}, request, answer)
 }
 
-// namespaces gives their address. A failure here must not pass for a missing table.
+// namespaces gives the URL of the catalog's namespaces. Its error is not wrapped, so that a 404 here cannot pass for a missing table.
 func (r *rest) namespaces(ctx context.Context) (string, error) {
 	if root := r.root.Load(); root != nil {
 		return *root, nil

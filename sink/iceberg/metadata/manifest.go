@@ -61,7 +61,7 @@ type Description struct {
 	Partition   []string
 	Rows, Bytes int64
 	Columns     []Column
-	// DataFile is the one file that a delete file speaks of.
+	// DataFile is the one file whose rows a delete file deletes.
 	DataFile string
 }
 

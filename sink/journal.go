@@ -1,4 +1,4 @@
-package versions
+package sink
 
 import (
 	"context"
@@ -15,7 +15,8 @@ import (
 	"github.com/accrue-stream/accrue/internal/storage"
 )
 
-// Journal remembers when readers were pointed away from each old version. Losing it only makes versions stay longer.
+// Journal remembers when each old file or version folder stopped being published, so that it can be removed after
+// the grace period. Losing the journal only makes them stay longer.
 type Journal struct {
 	store  storage.Store
 	folder string
@@ -35,7 +36,8 @@ func LoadJournal(ctx context.Context, store storage.Store, folder string) (*Jour
 	for _, name := range slices.Backward(j.stored) {
 		if strings.HasSuffix(name, ".json") {
 			content, err := storage.ReadAll(ctx, store, path.Join(folder, name))
-			if retired := map[string]time.Time(nil); err == nil && json.Unmarshal(content, &retired) == nil {
+			var retired map[string]time.Time
+			if err == nil && json.Unmarshal(content, &retired) == nil {
 				maps.Copy(j.retired, retired)
 			}
 			return j, err
@@ -44,40 +46,45 @@ func LoadJournal(ctx context.Context, store storage.Store, folder string) (*Jour
 	return j, nil
 }
 
-// Retire notes that some versions are no longer published, unless that is known already.
-func (j *Journal) Retire(folders []string, now time.Time) {
-	for _, folder := range folders {
-		if _, known := j.retired[folder]; !known {
-			j.retired[folder], j.changed = now.UTC(), true
+// Retire notes that some paths are no longer published, unless that is known already.
+func (j *Journal) Retire(paths []string, now time.Time) {
+	for _, name := range paths {
+		if _, known := j.retired[name]; !known {
+			j.retired[name], j.changed = now.UTC(), true
 		}
 	}
 }
 
-// Keep forgets every version but these, which are sorted.
-func (j *Journal) Keep(folders []string) {
-	j.forget(func(folder string) bool { _, ok := slices.BinarySearch(folders, folder); return !ok })
+// Keep forgets every path but these.
+func (j *Journal) Keep(paths []string) {
+	kept := map[string]time.Time{}
+	for _, name := range paths {
+		if retired, known := j.retired[name]; known {
+			kept[name] = retired
+		}
+	}
+	j.changed = j.changed || len(kept) < len(j.retired)
+	j.retired = kept
 }
 
-// Forget forgets some versions, which are sorted.
-func (j *Journal) Forget(folders []string) {
-	j.forget(func(folder string) bool { _, ok := slices.BinarySearch(folders, folder); return ok })
-}
-
-func (j *Journal) forget(unwanted func(folder string) bool) {
+// Forget forgets some paths.
+func (j *Journal) Forget(paths []string) {
 	before := len(j.retired)
-	maps.DeleteFunc(j.retired, func(folder string, _ time.Time) bool { return unwanted(folder) })
+	for _, name := range paths {
+		delete(j.retired, name)
+	}
 	j.changed = j.changed || len(j.retired) < before
 }
 
-// RetiredBefore gives the versions that were retired before a time, sorted.
-func (j *Journal) RetiredBefore(t time.Time) (folders []string) {
-	for folder, retired := range j.retired {
+// RetiredBefore gives the paths that were retired before a time, sorted.
+func (j *Journal) RetiredBefore(t time.Time) (paths []string) {
+	for name, retired := range j.retired {
 		if retired.Before(t) {
-			folders = append(folders, folder)
+			paths = append(paths, name)
 		}
 	}
-	slices.Sort(folders)
-	return folders
+	slices.Sort(paths)
+	return paths
 }
 
 // Save stores any change, in a new file, and then removes the older ones.
