@@ -64,7 +64,7 @@ COPY (
             WHEN finish_time NOTNULL THEN 'completed' WHEN sign_time NOTNULL THEN 'delivered'
             WHEN delivery_time NOTNULL THEN 'out for delivery' WHEN ship_time NOTNULL THEN 'in transit'
             WHEN out_stock_time NOTNULL THEN 'packed' WHEN shop_confirm_time NOTNULL THEN 'confirmed'
-            WHEN pay_time NOTNULL THEN 'paid' ELSE 'unpaid'
+            WHEN pay_time NOTNULL THEN 'paid' ELSE 'placed'
         END AS current_status,
         (finish_time NOTNULL OR create_time < getvariable('clock') - INTERVAL 180 DAY)::INTEGER AS is_finished,
         (sign_time ISNULL AND create_time < getvariable('clock') - INTERVAL 72 HOUR)::INTEGER AS is_timeout,

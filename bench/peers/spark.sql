@@ -31,7 +31,7 @@ SELECT /*+ BROADCAST(item, region), SHUFFLE_HASH(paid, confirmed, picked, shippe
         WHEN finish_time IS NOT NULL THEN 'completed' WHEN sign_time IS NOT NULL THEN 'delivered'
         WHEN delivery_time IS NOT NULL THEN 'out for delivery' WHEN ship_time IS NOT NULL THEN 'in transit'
         WHEN out_stock_time IS NOT NULL THEN 'packed' WHEN shop_confirm_time IS NOT NULL THEN 'confirmed'
-        WHEN pay_time IS NOT NULL THEN 'paid' ELSE 'unpaid'
+        WHEN pay_time IS NOT NULL THEN 'paid' ELSE 'placed'
     END AS current_status,
     int(finish_time IS NOT NULL OR unix_seconds(timestamp(:clock)) > create_time + 180 * 86400) AS is_finished,
     int(sign_time IS NULL AND unix_seconds(timestamp(:clock)) > create_time + 72 * 3600) AS is_timeout,

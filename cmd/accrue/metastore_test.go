@@ -36,7 +36,7 @@ func TestRunStartsAndServesWhileTheCatalogIsDown(t *testing.T) {
 	t.Cleanup(func() { _ = p.cmd.Process.Kill(); _ = p.cmd.Wait() })
 	p.await("a failed publication", func() bool { return strings.Contains(p.log(), "cannot publish") })
 	p.address = regexp.MustCompile(`http://\S+`).FindString(p.log())
-	p.awaitText("/v1/rows/1", "unpaid")
+	p.awaitText("/v1/rows/1", "placed")
 	p.awaitText("/readyz", "connection refused")
 
 	check(t, os.WriteFile(in("up"), nil, 0o600))

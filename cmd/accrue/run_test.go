@@ -168,7 +168,7 @@ func TestRunServesAtOnceAndFlushesOnSIGTERM(t *testing.T) {
 	s := newShop(t, "sink: {flush_every: 1h}")
 	p := start(t, s.dir, "run")
 	s.send(0, created(1, time.Hour), created(2, 72*time.Hour-2*time.Second), `{"order_id": 3, "create_time": "secret"}`)
-	p.awaitText("/v1/rows/1", `"current_status":"unpaid"`)
+	p.awaitText("/v1/rows/1", `"current_status":"placed"`)
 	p.awaitText("/v1/rows/2", `"is_timeout":1`)
 	p.awaitText("/metrics", `accrue_consumer_records_total{outcome="rejected",reason="time"} 1`)
 	for path, want := range map[string]int{"/healthz": 200, "/v1/rows/9": 404, "/v1/rows/x": 400} {

@@ -55,7 +55,7 @@ func TestStreamSendsOnlyChanges(t *testing.T) {
 	}
 	wantText(t, next(), `{"key":"1"}`)
 	s.send(0, created(1, time.Hour))
-	wantText(t, next(), `"current_status":"unpaid"`)
+	wantText(t, next(), `"current_status":"placed"`)
 	time.Sleep(1500 * time.Millisecond)
 	s.send(1, `{"order_id": 1, "pay_time": "2026-01-01"}`)
 	wantText(t, next(), `"current_status":"paid"`)

@@ -6,7 +6,7 @@ pick: latest_of_first_day
 close_after: 180d
 
 milestones:
-  - {name: create,   topic: dwd_trade_order_create_di,  time: create_time,    status: unpaid}
+  - {name: create,   topic: dwd_trade_order_create_di,  time: create_time,    status: placed}
   - {name: pay,      topic: dwd_trade_order_pay_di,     time: pay_time,       status: paid}
   - {name: confirm,  topic: dwd_trade_order_confirm_di, time: confirm_time,   status: confirmed}
   - {name: outstock, topic: dwd_logi_outstock_di,       time: out_stock_time, status: packed}

@@ -8,7 +8,7 @@ SELECT
 FROM (
   SELECT
     CASE current_status
-      WHEN 'unpaid' THEN 1
+      WHEN 'placed' THEN 1
       WHEN 'paid' THEN 2
       WHEN 'confirmed' THEN 3
       WHEN 'packed' THEN 4

@@ -53,7 +53,7 @@ SELECT
         WHEN out_stock_time IS NOT NULL THEN 'packed'
         WHEN shop_confirm_time IS NOT NULL THEN 'confirmed'
         WHEN pay_time IS NOT NULL THEN 'paid'
-        ELSE 'unpaid'
+        ELSE 'placed'
     END AS current_status,
     (finish_time IS NOT NULL OR clock > first_time + INTERVAL 180 DAY)::INTEGER AS is_finished,
     (sign_time IS NULL AND clock > create_time + INTERVAL 72 HOUR)::INTEGER AS is_timeout,

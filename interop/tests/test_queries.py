@@ -20,7 +20,7 @@ EXAMPLES = ROOT / "examples"
 CLOCK = datetime(2026, 6, 30)
 WEEK = [f"2026-06-{day}" for day in range(22, 29)]
 PARTITIONS_READ = {"orders": WEEK, "clicks": ["202606"], "sales": ["20260608"]}
-STATUSES = ["unpaid", "paid", "confirmed", "packed", "in transit", "out for delivery", "delivered", "completed"]
+STATUSES = ["placed", "paid", "confirmed", "packed", "in transit", "out for delivery", "delivered", "completed"]
 STAGES = ["create_to_pay_min", "pay_to_outstock_h", "outstock_to_ship_h", "ship_to_delivery_h", "delivery_to_sign_h"]
 STAGES += ["total_lead_time_h"]
 
