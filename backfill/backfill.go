@@ -15,21 +15,26 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// Request says what to merge into a table: files, or the stored rejects, or else a replay of the topics.
+// Request says what to do. At most one of Files, Rejects, Repair and Flush is set. With none, it replays the topics.
 type Request struct {
-	Files   []consumer.Input
+	Files []consumer.Input
+	// Rejects retries the stored rejects.
 	Rejects bool
-	Replay  consumer.ReplayRange
-	// Gaps limits a replay to the milestones that the table lacks the past events of.
+	Repair  *Repair
+	// Flush merges nothing. It makes a running table commit what it has read, so that its indexes list every row.
+	Flush bool
+
+	Replay consumer.ReplayRange
+	// Gaps limits a replay to the milestones whose past events the table lacks.
 	Gaps []checkpoint.Gap
 	// Now is the clock to commit at, or value.NoTime for the default.
 	Now     int64
 	Replace *Replace
-	// Repair comes in place of all the rest.
-	Repair *Repair
 }
 
-func (r *Request) isReplay() bool { return len(r.Files) == 0 && !r.Rejects && r.Repair == nil }
+func (r *Request) readsRecords() bool { return r.Repair == nil && !r.Flush }
+
+func (r *Request) isReplay() bool { return r.readsRecords() && len(r.Files) == 0 && !r.Rejects }
 
 // Progress says how much input has been read, in bytes of files or offsets of Kafka.
 type Progress struct {
@@ -51,10 +56,15 @@ type Summary struct {
 
 const firstRejectsMax = 5
 
-// Run does a backfill in this process.
+// Run does a backfill in this process, for a table that is not running.
 func Run(ctx context.Context, t *engine.Table, request Request, progress func(Progress)) (summary Summary, err error) {
-	if request.Repair != nil && t.Checkpoint.Head().TableID == "" {
-		return summary, engine.Refuse("no table is published at %s; check sink.location", t.Settings.Sink.Location)
+	if !request.readsRecords() {
+		if err := t.CheckExists(); err != nil {
+			return summary, err
+		}
+	}
+	if request.Flush {
+		return summary, nil // a stopped table has nothing to flush
 	}
 	if err := checkClock(ctx, t, request); err != nil {
 		return summary, err
@@ -65,7 +75,8 @@ func Run(ctx context.Context, t *engine.Table, request Request, progress func(Pr
 	}
 	defer in.close()
 	err = withShards(ctx, t, func(shards []*engine.Shard) (err error) {
-		if summary, err = newJob(t, request, in, engine.NewLoads(shards...)).run(ctx, progress); err == nil && !summary.Held {
+		summary, err = newJob(t, request, in, engine.NewLoads(shards...)).run(ctx, progress)
+		if err == nil && !summary.HeldBack {
 			for _, s := range shards {
 				s.SendLastChanges(ctx)
 			}
@@ -75,7 +86,7 @@ func Run(ctx context.Context, t *engine.Table, request Request, progress func(Pr
 	return summary, err
 }
 
-// checkClock refuses a clock that cannot be, or at which a changed definition would drop rows or values.
+// checkClock refuses an impossible --now, and a changed definition that would drop rows or values at the backfill's clock.
 func checkClock(ctx context.Context, t *engine.Table, request Request) error {
 	err := checkNow(t, request.Now, t.Checkpoint.Head().Clock)
 	if err != nil || request.Replace != nil && request.Replace.DryRun {
@@ -115,7 +126,7 @@ func withShards(ctx context.Context, t *engine.Table, work func([]*engine.Shard)
 	}
 	defer func() { err = errors.Join(err, host.Close()) }()
 	shards := make([]*engine.Shard, len(t.Checkpoint.Heads()))
-	host.Share(len(shards))
+	host.ShareMemory(len(shards))
 	for i := range shards {
 		if shards[i], err = host.Open(ctx, i); err != nil {
 			return err
@@ -125,7 +136,7 @@ func withShards(ctx context.Context, t *engine.Table, work func([]*engine.Shard)
 	return work(shards)
 }
 
-// Into is Run for shards that are being written already. It closes the loads, of which there is one for each.
+// Into is Run for a running table. It takes a load for each shard, and closes those that it begins.
 func Into(ctx context.Context, t *engine.Table, request Request, loads []engine.Load, progress func(Progress)) (Summary, error) {
 	in, err := openInput(ctx, t, request)
 	if err != nil {

@@ -51,7 +51,7 @@ var errEnough = errors.New("the sample is large enough")
 // The report holds what was found before any error.
 func Check(ctx context.Context, t *engine.Table, inputs []consumer.Input, perTopic int) (Report, error) {
 	head := t.Checkpoint.Head()
-	report := Report{Exists: head.TableID != "", Rows: head.Totals().Rows}
+	report := Report{Exists: t.Exists(), Rows: head.Totals().Rows}
 	var errs [3]error
 	report.Unapplied, errs[0] = t.Unapplied()
 	report.Loss, errs[1] = t.Loss(ctx, head.Clock)
@@ -76,27 +76,32 @@ func Check(ctx context.Context, t *engine.Table, inputs []consumer.Input, perTop
 		return report, err
 	}
 	report.Shifts = shiftsIn(t.Table, s.lags)
-	moment := table.Moment{Clock: t.Options.Now().UnixMicro(), Dimensions: dimensions.Current()}
+	report.SampleRows, err = s.rows(t.Table, table.Moment{Clock: t.Options.Now().UnixMicro(), Dimensions: dimensions.Current()})
+	return report, err
+}
+
+// rows merges the sample's events, counts the rows in its summary, and returns them, the most complete first.
+func (s *sample) rows(t *table.Table, moment table.Moment) (rows []*timeline.Timeline, _ error) {
 	for _, key := range slices.Sorted(maps.Keys(s.changes)) {
-		row, err := timeline.Of(t.Table, moment, []byte(key), nil, s.changes[key])
+		row, err := timeline.Of(t, moment, []byte(key), nil, s.changes[key])
 		switch {
 		case err != nil:
-			return report, err
-		case row == nil && t.Table.Erases(s.changes[key]):
-			report.Sample.Erased++
+			return rows, err
+		case row == nil && t.Erases(s.changes[key]):
+			s.summary.Erased++
 			continue
 		case row == nil:
-			report.Sample.Expired++
+			s.summary.Expired++
 			continue
 		case row.State == "pending":
-			report.Sample.Pending++
+			s.summary.Pending++
 		default:
-			report.Sample.Rows++
+			s.summary.Rows++
 		}
-		report.SampleRows = append(report.SampleRows, row)
+		rows = append(rows, row)
 	}
-	slices.SortStableFunc(report.SampleRows, func(a, b *timeline.Timeline) int { return filled(b) - filled(a) })
-	return report, moment.Dimensions.Err()
+	slices.SortStableFunc(rows, func(a, b *timeline.Timeline) int { return filled(b) - filled(a) })
+	return rows, moment.Dimensions.Err()
 }
 
 func filled(row *timeline.Timeline) (n int) {
@@ -108,10 +113,11 @@ func filled(row *timeline.Timeline) (n int) {
 	return n
 }
 
+// sample collects the events that a check reads.
 type sample struct {
 	tally
 	joining sync.Mutex
-	changes map[string][]byte
+	changes map[string][]byte // each key's encoded events
 	lags    []intake.Lag
 }
 
@@ -171,7 +177,9 @@ func sampleFiles(ctx context.Context, t *engine.Table, s *sample, inputs []consu
 		}
 		var records, bytes atomic.Int64
 		err = files.Read(ctx, plan, first, func(batch *intake.Batch) error {
-			if n := batch.Counts.Records(); records.Add(n)-n >= int64(perInput) || bytes.Load() >= sampleBytesMax {
+			n := batch.Counts.Records()
+			recordsBefore := records.Add(n) - n
+			if recordsBefore >= int64(perInput) || bytes.Load() >= sampleBytesMax {
 				return errEnough
 			}
 			bytes.Add(int64(batch.Updates.Bytes()))

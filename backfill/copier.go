@@ -22,7 +22,7 @@ type Effects struct {
 	Rows, Pending, Archived int64
 	// NewlyPending counts the rows that readers had, and for which the copy has no partition.
 	NewlyPending int64
-	// Changed counts the rows in which a column has another value, by its name.
+	// Changed counts, for each column's name, the rows in which its value differs.
 	Changed map[string]int64
 	Loss    engine.Loss
 }
@@ -55,7 +55,7 @@ func newCopier(ctx context.Context, from, to *engine.Table, change definition.Ch
 	if c.snapshot, err = from.Checkpoint.Snapshot(ctx, dir); err != nil {
 		return nil, err
 	}
-	// The snapshot may be of later flushes than were checked.
+	// Check again, as the snapshot may hold flushes that came after the first check.
 	if err := from.CheckApplied(); err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (c *copier) read(ctx context.Context, apply consumer.Apply, progress func(P
 	batch, snapshot := &intake.Batch{}, *c.from
 	snapshot.Checkpoint = &checkpoint.Table{Reader: c.snapshot}
 	err := snapshot.ReadRejects(ctx, c.from.Checkpoint.Head().Rejects, func(reject *intake.Reject) error {
-		if !c.isToCome(reject) {
+		if !c.willBeReadAgain(reject) {
 			batch.Rejects = append(batch.Rejects, *reject)
 		}
 		return applyIfFull(batch, apply)
@@ -105,7 +105,7 @@ func applyIfFull(batch *intake.Batch, apply consumer.Apply) error {
 	return apply(batch)
 }
 
-// readGroup gives some rows as the copy is to have them, at its clock.
+// readGroup converts one group's rows to the copy's definition and clock, applies them, and counts the effects.
 func (c *copier) readGroup(ctx context.Context, head *checkpoint.Manifest, g checkpoint.Located, apply consumer.Apply, progress func(Progress)) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -117,7 +117,7 @@ func (c *copier) readGroup(ctx context.Context, head *checkpoint.Manifest, g che
 	areas, changed := map[table.Area]int64{}, make([]int64, len(t.Columns))
 	err := c.snapshot.EachRow(ctx, head, g, func(key, state []byte) error {
 		if g.Partition.Area == table.Erased && c.from.Table.ShardOf(key) != g.Partition.Shard {
-			return nil // the first shard has every erasure a second time
+			return nil // shard 0 keeps a duplicate of every erasure
 		}
 		row, err := merger.Merge(key, state, nil)
 		if err != nil {
@@ -145,8 +145,11 @@ func (c *copier) readGroup(ctx context.Context, head *checkpoint.Manifest, g che
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := &c.effects
-	e.Rows, e.Pending, e.Archived = e.Rows+areas[table.Live], e.Pending+areas[table.Pending], e.Archived+areas[table.Archived]
-	e.Loss.Rows, e.Loss.Values = e.Loss.Rows+areas[table.Expired], merger.Losses(e.Loss.Values)
+	e.Rows += areas[table.Live]
+	e.Pending += areas[table.Pending]
+	e.Archived += areas[table.Archived]
+	e.Loss.Rows += areas[table.Expired]
+	e.Loss.Values = merger.Losses(e.Loss.Values)
 	if wasPublished {
 		e.NewlyPending += areas[table.Pending]
 	}
@@ -160,8 +163,8 @@ func (c *copier) readGroup(ctx context.Context, head *checkpoint.Manifest, g che
 	return nil
 }
 
-// isToCome reports whether the copy will read a reject's record again, as it starts from the least advanced shard.
-func (c *copier) isToCome(reject *intake.Reject) bool {
+// willBeReadAgain reports whether the copy will consume a reject's record, as it starts from the least advanced shard's offsets.
+func (c *copier) willBeReadAgain(reject *intake.Reject) bool {
 	_, offset, partition, isKafka := reject.Position.Kafka()
 	return isKafka && slices.ContainsFunc(c.offsets, func(o intake.Offset) bool {
 		return o.Topic == reject.Topic && o.Partition == partition && o.Next <= offset

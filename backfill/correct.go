@@ -13,9 +13,9 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// Corrections are all that one row is to get. Their times of making, a void's time and an only part's id are filled in from the row.
+// Corrections are those for one row. The repair fills in when each was made, a void's time, and the id of a milestone's only part.
 type Corrections struct {
-	Named
+	GivenKey
 	List []table.Correction
 }
 
@@ -46,9 +46,9 @@ func (r *repairer) planCorrections(ctx context.Context) error {
 	return r.eachRow(ctx, keys, dimensions.Current(), func(i int, row *table.Merged, merger *table.Merger) (err error) {
 		asked, key := &r.Correct[i], t.KeyText(keys[i])
 		if row == nil || row.Area == table.Erased {
-			r.complainf(asked.Named, "%s has no row with the key %q", t.Name, key)
+			r.complainf(asked.GivenKey, "%s has no row with the key %q", t.Name, key)
 		} else if r.done.Rows[i], err = r.correct(asked, row, merger); err != nil {
-			r.complainf(asked.Named, "key %q: %v", key, err)
+			r.complainf(asked.GivenKey, "key %q: %v", key, err)
 		}
 		return nil
 	})
@@ -57,7 +57,7 @@ func (r *repairer) planCorrections(ctx context.Context) error {
 // correct adds a row's corrections to the batch, and says what they change. Its errors are the user's.
 func (r *repairer) correct(asked *Corrections, row *table.Merged, merger *table.Merger) (done RepairedRow, _ error) {
 	t, now := r.table.Table, r.table.Options.Now()
-	// The latest correction stands, so this one must be that even if another machine's clock was ahead.
+	// The latest correction wins, so stamp these after all stored ones, even if another machine's clock was ahead.
 	at, targets := now.UnixMicro(), []table.Target{}
 	for _, c := range row.Row.Corrections() {
 		c.Part = bytes.Clone(c.Part)
@@ -66,7 +66,7 @@ func (r *repairer) correct(asked *Corrections, row *table.Merged, merger *table.
 	var encoded []byte
 	for i := range asked.List {
 		c := &asked.List[i]
-		if err := complete(t, c, row.Row, now); err != nil {
+		if err := resolve(t, c, row.Row, now); err != nil {
 			return done, err
 		}
 		if c.Kind == table.Pin && slices.ContainsFunc(asked.List[:i], func(other table.Correction) bool { return contradicts(t, &other, c) }) {
@@ -79,12 +79,12 @@ func (r *repairer) correct(asked *Corrections, row *table.Merged, merger *table.
 		encoded = t.AppendCorrection(encoded, c)
 	}
 	done = RepairedRow{Key: t.KeyText(asked.Key), Was: placeOf(row)}
-	before := shown(t, row, targets)
+	before := currentValues(t, row, targets)
 	row, err := merger.Merge(asked.Key, bytes.Clone(row.State), encoded)
 	if err != nil {
 		return done, err
 	}
-	for i, after := range shown(t, row, targets) {
+	for i, after := range currentValues(t, row, targets) {
 		if was := before[i].Now; (was == nil) != (after.Now == nil) || was != nil && *was != *after.Now {
 			done.Changes = append(done.Changes, Change{after.Name, was, after.Now})
 		}
@@ -100,8 +100,8 @@ func contradicts(t *table.Table, a, b *table.Correction) bool {
 	return a.Kind == b.Kind && t.NameOf(&a.Target) == t.NameOf(&b.Target) && !a.Value.Equal(&b.Value)
 }
 
-// complete checks a correction against its row, and fills in what that tells.
-func complete(t *table.Table, c *table.Correction, row *table.Row, now time.Time) error {
+// resolve checks a correction against its row, and fills in the part's id and a void's time from it.
+func resolve(t *table.Table, c *table.Correction, row *table.Row, now time.Time) error {
 	switch {
 	case c.Kind == table.Undo && len(row.Corrections()) == 0:
 		return errors.New("the row has no corrections")
@@ -140,8 +140,8 @@ func idsText(parts []table.Part) string {
 	return " (its parts: " + strings.Join(ids, ", ") + ")"
 }
 
-// shown spells, as Now, the row's columns and the times among some targets that no column shows.
-func shown(t *table.Table, row *table.Merged, targets []table.Target) (all []Change) {
+// currentValues returns the text of each of the row's columns, and of each target's time that no column shows, in Change.Now.
+func currentValues(t *table.Table, row *table.Merged, targets []table.Target) (all []Change) {
 	add := func(name string, typ value.Type, v *value.Value) {
 		if slices.ContainsFunc(all, func(c Change) bool { return c.Name == name }) {
 			return

@@ -18,12 +18,12 @@ import (
 // gapRetryEvery is the pause after a failed replay for gaps.
 const gapRetryEvery = 15 * time.Second
 
-// FillGaps replays what new milestones and columns need, beside a running table, until that has worked or ctx ends.
-// gaps are the first shard's, which is the last to commit a backfill. run does one backfill.
+// FillGaps replays the past events of new milestones and columns into a running table, and retries until it succeeds or ctx ends.
+// Pass shard 0's gaps: it commits a backfill last, so its gaps close only after all others. run does one backfill.
 func FillGaps(ctx context.Context, t *engine.Table, gaps []checkpoint.Gap, run func(Request) (Summary, error)) {
-	inKafka := t.MilestonesOf(t.KafkaTopics())
+	inKafka := t.KafkaMilestones()
 	gaps = slices.DeleteFunc(slices.Clone(gaps), func(g checkpoint.Gap) bool { return !g.NeedsReplay || !slices.Contains(inKafka, g.Milestone) })
-	log := t.Options.Log.With("milestones", NamesOf(t, gaps))
+	log := t.Options.Log.With("milestones", MilestoneNames(t, gaps))
 	for len(gaps) > 0 {
 		log.Info("replaying the past events of new milestones and columns; deadlines that depend on them are null until then")
 		summary, err := run(Request{Gaps: gaps})
@@ -43,8 +43,8 @@ func FillGaps(ctx context.Context, t *engine.Table, gaps []checkpoint.Gap, run f
 	}
 }
 
-// NamesOf gives the names of some gaps' milestones.
-func NamesOf(t *engine.Table, gaps []checkpoint.Gap) (names []string) {
+// MilestoneNames returns the names of the gaps' milestones.
+func MilestoneNames(t *engine.Table, gaps []checkpoint.Gap) (names []string) {
 	for _, m := range t.Table.Milestones {
 		if slices.ContainsFunc(gaps, func(g checkpoint.Gap) bool { return g.Milestone == m.ID }) {
 			names = append(names, m.Name)
@@ -53,7 +53,7 @@ func NamesOf(t *engine.Table, gaps []checkpoint.Gap) (names []string) {
 	return names
 }
 
-// replayFor gives a table that reads only the gaps' milestones. Other events stay out, as a replacement may have undone them.
+// replayFor returns a copy of the table that reads only the gaps' milestones, as a replacement may have removed other events on purpose.
 func replayFor(t *engine.Table, gaps []checkpoint.Gap) (of *table.Table, within consumer.ReplayRange, fill compactor.Fill) {
 	of = new(*t.Table)
 	of.Milestones = slices.Clone(of.Milestones)
@@ -69,7 +69,7 @@ func replayFor(t *engine.Table, gaps []checkpoint.Gap) (of *table.Table, within 
 		}
 	}
 	of.Topics = slices.DeleteFunc(slices.Clone(of.Topics), func(topic table.Topic) bool { return !slices.Contains(topics, topic.Name) })
-	// The table gains no row that it was meant to start without. A new column's events are for keys that it has.
+	// Add no rows that kafka.start left out. A new column, unlike a new milestone, concerns only the rows that exist.
 	start := t.Settings.Kafka.Start
 	within.From = max(start, 0)
 	fill.KnownKeysOnly = start == config.StartLatest || !slices.ContainsFunc(gaps, func(g checkpoint.Gap) bool { return g.IsNew })

@@ -11,19 +11,19 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// A file's number is its run's, above its place in the run.
+// A file's number holds the backfill's run in its high bits, and its index within the run in these low ones.
 const filesPerRunBits = 24
 
-// input is a backfill's records, checked as far as can be without the table being claimed.
+// input is a backfill's source of records. Opening it checks all that can be checked before the table is claimed.
 type input struct {
 	read func(ctx context.Context, start engine.LoadStart, apply consumer.Apply, progress func(Progress)) error
-	// fill says whose past events have been read. It is nil for an input that never has them.
+	// fill says which gaps the reading has filled. It is nil for an input that fills none.
 	fill  func(context.Context) (compactor.Fill, error)
 	close func()
 }
 
 func openInput(ctx context.Context, t *engine.Table, request Request) (input, error) {
-	if request.Repair != nil {
+	if !request.readsRecords() {
 		return input{close: func() {}}, nil
 	}
 	if request.isReplay() {
@@ -58,7 +58,7 @@ func openFiles(t *engine.Table, paths []consumer.Input, plan *format.Plan) (inpu
 	}
 	in.fill = func(context.Context) (fill compactor.Fill, _ error) {
 		fill.Loaded = t.MilestonesOf(files.Topics())
-		inKafka := t.MilestonesOf(t.KafkaTopics())
+		inKafka := t.KafkaMilestones()
 		// A milestone that is no longer read from Kafka has no replay to wait for.
 		fill.Replayed = slices.DeleteFunc(slices.Clone(fill.Loaded), func(id int) bool { return slices.Contains(inKafka, id) })
 		return fill, nil
@@ -68,7 +68,7 @@ func openFiles(t *engine.Table, paths []consumer.Input, plan *format.Plan) (inpu
 
 func openReplay(ctx context.Context, t *engine.Table, request Request) (input, error) {
 	of, within := t.Table, request.Replay
-	fill := compactor.Fill{Replayed: t.MilestonesOf(t.KafkaTopics())}
+	fill := compactor.Fill{Replayed: t.KafkaMilestones()}
 	if request.Gaps != nil {
 		of, within, fill = replayFor(t, request.Gaps)
 	}
@@ -83,7 +83,7 @@ func openReplay(ctx context.Context, t *engine.Table, request Request) (input, e
 	in := input{close: kafka.Close}
 	in.read = func(ctx context.Context, start engine.LoadStart, apply consumer.Apply, progress func(Progress)) error {
 		return kafka.Replay(ctx, within, start.Offsets, len(start.Offsets) == 0, func(batch *intake.Batch) error {
-			// A replacement leaves records out, so it does not count as having read them.
+			// A replay moves the offsets only if no consumer owns them, and if it is no replacement, which leaves records out.
 			if start.Following || request.Replace != nil {
 				batch.Offsets = batch.Offsets[:0]
 			}

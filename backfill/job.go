@@ -18,15 +18,15 @@ type job struct {
 	request Request
 	input   input
 	loads   []engine.Load
-	// told is what the shards are told.
-	told engine.LoadRequest
+	// loadRequest goes to every shard with each step. The reading adds to it.
+	loadRequest engine.LoadRequest
 }
 
 func newJob(t *engine.Table, request Request, in input, loads []engine.Load) *job {
 	j := &job{table: t, request: request, input: in, loads: loads}
-	j.told.Now, j.told.RetriedRejects, j.told.IsReplay = request.Now, request.Rejects, request.isReplay()
+	j.loadRequest.Now, j.loadRequest.RetriedRejects, j.loadRequest.IsReplay = request.Now, request.Rejects, request.isReplay()
 	if request.Replace != nil {
-		j.told.Replace = &request.Replace.Replace
+		j.loadRequest.Replace = &request.Replace.Replace
 	}
 	return j
 }
@@ -35,8 +35,11 @@ func (j *job) run(ctx context.Context, progress func(Progress)) (summary Summary
 	for _, l := range j.loads {
 		defer l.Close()
 	}
-	if j.request.Repair != nil {
+	switch {
+	case j.request.Repair != nil:
 		return j.repair(ctx)
+	case j.request.Flush:
+		return summary, j.flush(ctx)
 	}
 	if err := j.read(ctx, &summary, progress); err != nil {
 		return summary, err
@@ -46,30 +49,39 @@ func (j *job) run(ctx context.Context, progress func(Progress)) (summary Summary
 		if summary.Outcome, err = j.inEachShard(ctx, engine.Load.Preview); err != nil {
 			return summary, err
 		}
-		summary.Held = r.DryRun || r.Loses(summary.Result) || uint64(summary.Counts.Rejected) > r.RejectsMax
-		if summary.Held {
+		summary.HeldBack = r.DryRun || r.Loses(summary.Result) || uint64(summary.Counts.Rejected) > r.RejectsMax
+		if summary.HeldBack {
 			return summary, nil
 		}
 	}
-	if summary.Outcome, err = j.commit(ctx); err != nil || summary.Held {
+	if summary.Outcome, err = j.commit(ctx); err != nil || summary.HeldBack {
 		return summary, err
 	}
 	summary.Notice = j.table.EditsNotice(summary.Edits)
 	return summary, j.publish(ctx)
 }
 
-// holds reports whether _SUCCESS is held back from before the first shard commits until the last has published.
-// A failed retry, or replay for gaps, is made up for by the next without anyone's asking, and says nothing of another backfill.
-// Nor does a repair, which leaves no partition incomplete.
-func (j *job) holds() bool {
+// flush previews an empty input, which flushes a running shard, and claims no other.
+func (j *job) flush(ctx context.Context) error {
+	j.loadRequest.IsRepair = true
+	if _, err := j.begin(ctx); err != nil {
+		return err
+	}
+	_, err := j.inEachShard(ctx, engine.Load.Preview)
+	return err
+}
+
+// holdsSuccess reports whether _SUCCESS markers are held back until every shard has published, as partitions are incomplete meanwhile.
+// Retries, replays for gaps and repairs leave no partition waiting for a user's input, and must not release another backfill's hold.
+func (j *job) holdsSuccess() bool {
 	return len(j.loads) > 1 && !j.request.Rejects && j.request.Gaps == nil && j.request.Repair == nil
 }
 
-// publish goes round several shards twice, as each can mark its partitions as done only once all the others have published.
+// publish publishes every shard. With several it does so twice, as a shard can write _SUCCESS only once all have published.
 func (j *job) publish(ctx context.Context) error {
 	round := func() error { return each(j.loads, func(_ int, l engine.Load) error { return l.Publish(ctx) }) }
 	err := round()
-	if j.holds() {
+	if j.holdsSuccess() {
 		if err == nil {
 			err = j.table.Sink.Release(ctx)
 		}
@@ -98,11 +110,11 @@ func (j *job) read(ctx context.Context, summary *Summary, progress func(Progress
 		read.add(batch)
 		return apply(batch)
 	}, progress)
-	// This is asked after the reading, during which the topics may have lost more.
+	// Ask only after the reading, as Kafka's retention may have removed more records meanwhile.
 	if err == nil && start.HasGaps && j.input.fill != nil {
-		j.told.Fill, err = j.input.fill(ctx)
+		j.loadRequest.Fill, err = j.input.fill(ctx)
 	}
-	j.told.Present, j.told.Newest = t.Options.Now().UnixMicro(), read.newest
+	j.loadRequest.Present, j.loadRequest.Newest = t.Options.Now().UnixMicro(), read.newest
 	return err
 }
 
@@ -116,13 +128,13 @@ func (j *job) applier() func(*intake.Batch) error {
 
 // begin starts with the first shard alone, so that two backfills cannot each hold a shard that the other waits for.
 func (j *job) begin(ctx context.Context) (engine.LoadStart, error) {
-	all, err := j.loads[0].Begin(ctx, j.told)
+	all, err := j.loads[0].Begin(ctx, j.loadRequest)
 	if err != nil {
 		return all, err
 	}
 	rest := make([]engine.LoadStart, len(j.loads)-1)
 	err = each(j.loads[1:], func(i int, l engine.Load) (err error) {
-		rest[i], err = l.Begin(ctx, j.told)
+		rest[i], err = l.Begin(ctx, j.loadRequest)
 		return err
 	})
 	for _, start := range rest {
@@ -134,20 +146,20 @@ func (j *job) begin(ctx context.Context) (engine.LoadStart, error) {
 	return all, err
 }
 
-// commit begins the hold. After a failure that stays, until a backfill that may be the same one ends well.
+// commit commits every shard. After a failure _SUCCESS stays held back, until a later backfill succeeds.
 func (j *job) commit(ctx context.Context) (engine.Outcome, error) {
 	if len(j.loads) == 1 {
-		return j.loads[0].Commit(ctx, j.told)
+		return j.loads[0].Commit(ctx, j.loadRequest)
 	}
-	holds := j.holds()
+	holds := j.holdsSuccess()
 	if holds {
 		if err := j.table.Sink.Hold(ctx); err != nil {
 			return engine.Outcome{}, err
 		}
 	}
 	outcome, err := j.inEachShard(ctx, engine.Load.Commit)
-	if outcome.Held {
-		outcome.Held, err = false, errors.Join(err, compactor.ErrLoses)
+	if outcome.HeldBack {
+		outcome.HeldBack, err = false, errors.Join(err, compactor.ErrLoses)
 	}
 	switch {
 	case err != nil && holds:
@@ -158,15 +170,16 @@ func (j *job) commit(ctx context.Context) (engine.Outcome, error) {
 	return outcome, err
 }
 
-// inEachShard ends with the first shard alone, which lets go of retried rejects only once the others have their rows.
+// inEachShard runs a step in every shard. Shard 0 goes last: it stores the rejects, and may drop retried ones only
+// once the other shards have committed their rows.
 func (j *job) inEachShard(ctx context.Context, step func(engine.Load, context.Context, engine.LoadRequest) (engine.Outcome, error)) (all engine.Outcome, err error) {
 	rest := make([]engine.Outcome, len(j.loads)-1)
 	err = each(j.loads[1:], func(i int, l engine.Load) (err error) {
-		rest[i], err = step(l, ctx, j.told)
+		rest[i], err = step(l, ctx, j.loadRequest)
 		return err
 	})
 	if err == nil {
-		all, err = step(j.loads[0], ctx, j.told)
+		all, err = step(j.loads[0], ctx, j.loadRequest)
 	}
 	for _, outcome := range rest {
 		all.Include(outcome)
@@ -174,7 +187,7 @@ func (j *job) inEachShard(ctx context.Context, step func(engine.Load, context.Co
 	return all, err
 }
 
-// each waits for every call, and gives the first of their errors.
+// each calls call for all loads at once. It waits for every call, and returns the first error.
 func each(loads []engine.Load, call func(int, engine.Load) error) error {
 	var calls errgroup.Group
 	for i, l := range loads {

@@ -30,12 +30,12 @@ type MigrationRequest struct {
 type Migration struct {
 	// Differences are those of the layout, and Edits those of how records are read.
 	Differences, Edits []string
-	// Unread names the milestones whose past events the copy lacks more of.
+	// Unread names the milestones whose past events the copy must read again.
 	Unread []string
 	Effects
 }
 
-// workFolder is within the copy's state.dir, which the old table may be running in. The dot keeps it out of that one's way.
+// workFolder lies in the copy's state.dir. The old table may be running there, and ignores names that start with a dot.
 const workFolder = ".migrate"
 
 // Migrate copies the table's rows, rejects and offsets to where another definition says. It only reads this table, which may be
@@ -53,7 +53,7 @@ func Migrate(ctx context.Context, t *engine.Table, request MigrationRequest, pro
 		return m, err
 	}
 	gaps := to.GapsOf(change)
-	m = Migration{Differences: change.Differences, Edits: change.Edits, Unread: NamesOf(to, gaps)}
+	m = Migration{Differences: change.Differences, Edits: change.Edits, Unread: MilestoneNames(to, gaps)}
 	err = inWorkFolder(d.Settings.StateDir, func(dir string) error {
 		c, err := newCopier(ctx, t, to, change, filepath.Join(dir, "snapshot"))
 		if err != nil {
@@ -69,7 +69,7 @@ func Migrate(ctx context.Context, t *engine.Table, request MigrationRequest, pro
 	return m, err
 }
 
-// checkChangesTopic keeps the messages of a topic in order and whole, as the copy's go on from the flush that it is made of.
+// checkChangesTopic refuses a copy that would interleave the changes topic with the old table's messages, or leave unsent ones behind.
 func checkChangesTopic(t *engine.Table, request MigrationRequest) error {
 	topic := t.Settings.ChangesTopic
 	switch {
@@ -82,7 +82,7 @@ func checkChangesTopic(t *engine.Table, request MigrationRequest) error {
 	return nil
 }
 
-// inWorkFolder first removes what a try that was killed has left.
+// inWorkFolder calls work with an empty, locked scratch folder, and removes it afterwards.
 func inWorkFolder(stateDir string, work func(dir string) error) error {
 	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
 		defer func() { _ = os.Remove(stateDir) }() // which fails if something else has come to use it
@@ -102,7 +102,7 @@ func inWorkFolder(stateDir string, work func(dir string) error) error {
 // inheritance is what the copy takes over besides rows.
 func inheritance(from, to *engine.Table, gaps []checkpoint.Gap, edits []string) *compactor.Copy {
 	all := from.Checkpoint.Head()
-	kept := slices.DeleteFunc(slices.Clone(all.Gaps), func(g checkpoint.Gap) bool { return NamesOf(to, []checkpoint.Gap{g}) == nil })
+	kept := slices.DeleteFunc(slices.Clone(all.Gaps), func(g checkpoint.Gap) bool { return MilestoneNames(to, []checkpoint.Gap{g}) == nil })
 	copied := &compactor.Copy{Sequence: all.Sequence, Complete: table.Never, Gaps: compactor.WithGaps(kept, gaps), Edits: checkpoint.Union(all.Edits, edits)}
 	for _, head := range from.Checkpoint.Heads() {
 		copied.Complete = min(copied.Complete, head.CompleteFor(to.Sink.TopicSet))
@@ -110,14 +110,16 @@ func inheritance(from, to *engine.Table, gaps []checkpoint.Gap, edits []string) 
 	return copied
 }
 
-// load writes nothing to the copy's location until every row has been read, and found to lose nothing.
+// load backfills the copy. It writes nothing to the copy's location until every row has been read and checked for loss.
 func (c *copier) load(ctx context.Context, copied *compactor.Copy, progress func(Progress)) error {
 	read := func(ctx context.Context, _ engine.LoadStart, apply consumer.Apply, progress func(Progress)) error {
 		if err := c.read(ctx, apply, progress); err != nil {
 			return err
 		}
-		if err := c.to.RefuseLoss(c.effects.Loss, c.total); err != nil && !c.to.Options.AllowRowLoss {
-			return err
+		if !c.to.Options.AllowRowLoss {
+			if err := c.to.RefuseLoss(c.effects.Loss, c.total); err != nil {
+				return err
+			}
 		}
 		id := c.from.Checkpoint.Head().TableID
 		source, err := c.to.Checkpoint.BeginCopy(ctx, id)
@@ -134,7 +136,7 @@ func (c *copier) load(ctx context.Context, copied *compactor.Copy, progress func
 			}
 		}
 		j := newJob(c.to, Request{Now: c.clock}, input{read: read}, loads)
-		j.told.Copy = copied
+		j.loadRequest.Copy = copied
 		_, err := j.run(ctx, progress)
 		return err
 	})

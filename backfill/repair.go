@@ -15,28 +15,26 @@ import (
 // Repair asks for rows to be erased or corrected, or for rejects to be deleted. It is a backfill whose input is made
 // from the rows as they stand, and all of it is checked before any shard commits.
 type Repair struct {
-	Erase   []Named
+	Erase   []GivenKey
 	Correct []Corrections
 	// DeleteRejects are places, as `accrue rejects list` gives them.
 	DeleteRejects []string
 	// AllowMissing lets a key be erased that the table has nothing of.
 	AllowMissing bool
 	DryRun       bool
-	// OnlyFlush comes in place of all the rest. It has a running table commit what it has read, so that its indexes have every row.
-	OnlyFlush bool
 }
 
-// Named is a stored key that someone gave.
-type Named struct {
+// GivenKey is a key that the user gave, in its stored form.
+type GivenKey struct {
 	Key []byte
 	// Line is "FILE:LINE: " for a key from a file, to start its errors with.
 	Line string
 }
 
-// Repaired names what a repair touched, or would.
+// Repaired lists what a repair touched or, in a dry run, would touch.
 type Repaired struct {
 	Rows []RepairedRow `json:"rows"`
-	// Rejects are the places of those that go.
+	// Rejects are the places of the deleted rejects.
 	Rejects []string `json:"rejects"`
 }
 
@@ -49,10 +47,10 @@ type RepairedRow struct {
 	Changes []Change `json:"changes,omitempty"`
 }
 
-// Absent is in place of a partition for a key that had no row.
+// Absent is the RepairedRow.Was of a key that had no row.
 const Absent = "absent"
 
-// repairer works a repair out.
+// repairer checks a repair against the stored rows, and builds the batch that makes it.
 type repairer struct {
 	*job
 	*Repair
@@ -63,13 +61,9 @@ type repairer struct {
 
 func (j *job) repair(ctx context.Context) (summary Summary, err error) {
 	r := &repairer{job: j, Repair: j.request.Repair, done: Repaired{Rows: []RepairedRow{}, Rejects: []string{}}}
-	j.told.IsRepair, j.told.DeletedRejects = true, slices.Compact(slices.Sorted(slices.Values(r.DeleteRejects)))
+	j.loadRequest.IsRepair, j.loadRequest.DeletedRejects = true, slices.Compact(slices.Sorted(slices.Values(r.DeleteRejects)))
 	if _, err := j.begin(ctx); err != nil {
 		return summary, err
-	}
-	if r.OnlyFlush {
-		_, err := j.inEachShard(ctx, engine.Load.Preview)
-		return Summary{Outcome: engine.Outcome{Held: true}}, err
 	}
 	for _, plan := range []func(context.Context) error{r.planErasures, r.planCorrections, r.planDeletions} {
 		if err := plan(ctx); err != nil {
@@ -79,8 +73,8 @@ func (j *job) repair(ctx context.Context) (summary Summary, err error) {
 	if len(r.problems) > 0 {
 		return summary, r.refusal()
 	}
-	summary.Repaired, summary.Held = &r.done, r.DryRun
-	if summary.Held {
+	summary.Repaired, summary.HeldBack = &r.done, r.DryRun
+	if summary.HeldBack {
 		return summary, nil
 	}
 	if err := j.applier()(&r.batch); err != nil {
@@ -92,7 +86,7 @@ func (j *job) repair(ctx context.Context) (summary Summary, err error) {
 	return summary, j.publish(ctx)
 }
 
-func (r *repairer) complainf(about Named, format string, args ...any) {
+func (r *repairer) complainf(about GivenKey, format string, args ...any) {
 	r.problems = append(r.problems, about.Line+fmt.Sprintf(format, args...))
 }
 
@@ -109,7 +103,7 @@ func (r *repairer) refusal() error {
 	return engine.Refuse("%s\nNothing was changed%s", strings.Join(lines, "\n"), advice)
 }
 
-// eachRow calls each with an index of keys, that key's row or nil, and the merger that has made it.
+// eachRow fetches and merges the keys' rows. It calls each with a key's index, its row or nil, and the merger that holds the row.
 func (r *repairer) eachRow(ctx context.Context, keys [][]byte, dimensions table.Dimensions, each func(i int, row *table.Merged, merger *table.Merger) error) error {
 	const askedAtOnce = 4096
 	t, byShard := r.table.Table, make([][]int, len(r.loads))
@@ -149,17 +143,18 @@ func placeOf(row *table.Merged) string {
 	return checkpoint.PlaceText(row.Area, string(row.Folder))
 }
 
-// planErasures sends an erasure also for a key that is erased, as a command that is run again may have reached only some shards.
+// planErasures adds an erasure for each key. That includes keys erased before, as an earlier try may have reached only some shards.
 func (r *repairer) planErasures(ctx context.Context) error {
 	if len(r.Erase) == 0 {
 		return nil
 	}
 	t, indexes := r.table.Table, map[string]int{}
-	var named []Named
+	var named []GivenKey
 	var keys [][]byte
 	for _, n := range r.Erase {
 		if _, isRepeated := indexes[string(n.Key)]; !isRepeated {
-			indexes[string(n.Key)], named, keys = len(keys), append(named, n), append(keys, n.Key)
+			indexes[string(n.Key)] = len(keys)
+			named, keys = append(named, n), append(keys, n.Key)
 		}
 	}
 	hasReject := make([]bool, len(keys))
@@ -186,7 +181,7 @@ func (r *repairer) planErasures(ctx context.Context) error {
 }
 
 func (r *repairer) planDeletions(ctx context.Context) error {
-	places := r.told.DeletedRejects
+	places := r.loadRequest.DeletedRejects
 	if len(places) == 0 {
 		return nil
 	}
@@ -200,13 +195,13 @@ func (r *repairer) planDeletions(ctx context.Context) error {
 	})
 	for i, place := range places {
 		if !isFound[i] {
-			r.complainf(Named{}, "no reject is from %q; give its place as `accrue rejects list` shows it", place)
+			r.complainf(GivenKey{}, "no reject is from %q; give its place as `accrue rejects list` shows it", place)
 		}
 	}
 	return err
 }
 
-// listRejects notes the places of the committed rejects that go.
+// listRejects lists, in r.done, the committed rejects for which goes returns true.
 func (r *repairer) listRejects(ctx context.Context, goes func(*intake.Reject) bool) (err error) {
 	r.done.Rejects, err = checkpoint.OnHead(ctx, r.table.Checkpoint.Refresh, func(head *checkpoint.Manifest) ([]string, error) {
 		places := []string{}

@@ -15,22 +15,24 @@ import (
 )
 
 // ReadKeys reads the key column of a file, or a file that has only a key on each line.
-func ReadKeys(ctx context.Context, t *table.Table, path string) (keys []Named, err error) {
+func ReadKeys(ctx context.Context, t *table.Table, path string) (keys []GivenKey, err error) {
 	err = readKeyed(ctx, t, path, table.TextLayout{}, func(row *keyedRow) error {
-		keys = append(keys, row.Named)
+		keys = append(keys, row.GivenKey)
 		return nil
 	})
 	if len(keys) > 0 {
 		return keys, err
-	} else if err == nil {
+	}
+	if err == nil {
 		return nil, fmt.Errorf("%s has no keys", path)
 	}
+	// The file has no header with the key's name, so try it as a plain list. If it is none, the first error says more.
 	asList := readKeyed(ctx, t, path, table.TextLayout{Header: []string{t.Columns[t.Key].Name}}, func(row *keyedRow) error {
 		// A file with several columns, and another name for the key, must not pass for a list.
 		if len(row.cells) > 1 || bytes.ContainsAny(row.cells[0], ",;\t") {
 			return err
 		}
-		keys = append(keys, row.Named)
+		keys = append(keys, row.GivenKey)
 		return nil
 	})
 	if asList != nil || len(keys) == 0 {
@@ -44,11 +46,13 @@ func ReadCorrections(ctx context.Context, t *table.Table, path string) (all []Co
 	indexes := map[string]int{}
 	err = readKeyed(ctx, t, path, table.TextLayout{}, func(row *keyedRow) error {
 		pins, err := row.pins(t)
-		switch i, isRepeated := indexes[string(row.Key)]; {
+		i, isRepeated := indexes[string(row.Key)]
+		switch {
 		case isRepeated:
 			all[i].List = append(all[i].List, pins...)
 		case len(pins) > 0:
-			indexes[string(row.Key)], all = len(all), append(all, Corrections{row.Named, pins})
+			indexes[string(row.Key)] = len(all)
+			all = append(all, Corrections{row.GivenKey, pins})
 		}
 		return err
 	})
@@ -60,7 +64,7 @@ func ReadCorrections(ctx context.Context, t *table.Table, path string) (all []Co
 
 // keyedRow is a row of a file. Its cells are valid only during the call that gets it.
 type keyedRow struct {
-	Named
+	GivenKey
 	names   []string
 	cells   [][]byte
 	keyCell int

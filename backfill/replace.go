@@ -13,7 +13,7 @@ import (
 type Replace struct {
 	compactor.Replace
 	DryRun bool
-	// RejectsMax holds the replacement back too, as the rows would lose what the rejected records gave them.
+	// RejectsMax is the most rejects with which the replacement is still made, as rows lose what those records gave them.
 	RejectsMax uint64
 }
 
@@ -32,6 +32,7 @@ func ParseReplace(t *table.Table, text string) (*Replace, error) {
 		to = from
 	}
 	const lastDay = 2_932_896 // 9999-12-31
+	// The default partition sorts after every day.
 	r, days := &Replace{}, [2]int64{lastDay, lastDay}
 	for end, text := range []string{from, to} {
 		if text == p.Default && text != "" {
@@ -45,7 +46,8 @@ func ParseReplace(t *table.Table, text string) (*Replace, error) {
 		days[end] = t.Zone.Day(at)
 	}
 	r.FirstDay, _ = p.Grain.Period(days[0])
-	if _, r.LastDay = p.Grain.Period(days[1]); r.LastDay < r.FirstDay {
+	_, r.LastDay = p.Grain.Period(days[1])
+	if r.LastDay < r.FirstDay {
 		return nil, engine.Refuse("--replace: %s comes after %s", from, to)
 	}
 	return r, nil

@@ -20,6 +20,7 @@ func retryRejects(ctx context.Context, t *engine.Table, files []checkpoint.Rejec
 	err := t.ReadRejects(ctx, files, func(reject *intake.Reject) error {
 		known := len(batch.Rejects)
 		if !slices.ContainsFunc(t.Table.Topics, func(topic table.Topic) bool { return topic.Name == reject.Topic }) {
+			// The definition no longer has its topic, so it stays a reject.
 			batch.Rejects = append(batch.Rejects, *reject)
 			batch.Counts.Rejected++
 		} else {

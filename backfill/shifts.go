@@ -24,7 +24,8 @@ const (
 	stampedWithin = 5 * time.Second
 )
 
-// shiftsIn lets through the lags of later changes to a row, which repeat its time, as chance.
+// shiftsIn reports each milestone whose commonest offset is not zero, and is seen in at least a twentieth of its changes.
+// The share is low because later changes to a row repeat its time, and so lag by arbitrary amounts.
 func shiftsIn(t *table.Table, lags []intake.Lag) (shifts []Shift) {
 	for m := range t.Milestones {
 		counts, total := map[time.Duration]int{}, 0

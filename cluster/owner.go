@@ -84,7 +84,7 @@ func (o *owner) keep(ctx context.Context, number int, shard *engine.Shard) {
 	h := &held{shard: shard, stop: stop, ended: make(chan struct{})}
 	o.held[number] = h
 	go func() {
-		h.failure = shard.Keep(keeping)
+		h.failure = shard.Run(keeping)
 		close(h.ended)
 		if h.failure != nil {
 			select {

@@ -57,7 +57,7 @@ func (s *session) route(ctx context.Context) error {
 	}
 	work.Go(func() error {
 		return s.instance.sources.FollowShare(ctx, s.plan.Starts, share, s.plan.AcceptsLoss, func(batch *intake.Batch) error {
-			s.instance.owner.host.Note(batch)
+			s.instance.owner.host.Observe(batch)
 			return inInternalTopic(r.route(batch))
 		})
 	})
@@ -90,7 +90,7 @@ func (s *session) own(ctx context.Context, work *errgroup.Group) error {
 	o.release(without(o.open(), staying)...)
 	o.removeState(without(o.kept(len(s.plan.Owners)), s.shards))
 	if s.me >= 0 {
-		o.host.Share(len(s.shards))
+		o.host.ShareMemory(len(s.shards))
 	}
 	for pause := time.Second; ; pause = min(2*pause, claimPauseMax) {
 		claimed, failure := o.claim(ctx, coming)
@@ -134,7 +134,7 @@ func (s *session) receive(ctx context.Context, work *errgroup.Group, shards []in
 			s.instance.owner.release(number) // its manifest has more than it knows of
 			return err
 		}
-		// The next plan must not find the same loss. Keep tries a failed flush again.
+		// The next plan must not find the same loss. Shard.Run tries a failed flush again.
 		if s.plan.Lost && engine.IsLost(shard.Flush()) {
 			return kafka.ErrRebalancing
 		}

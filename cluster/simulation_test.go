@@ -151,7 +151,7 @@ func (s *simulation) route(p *process, n int) {
 			o.Through = s.now.UnixMicro()
 		}
 		batch.Offsets = []intake.Offset{o}
-		p.host.Note(&batch)
+		p.host.Observe(&batch)
 		s.must(p.router.route(&batch))
 	}
 }

@@ -13,7 +13,7 @@ const Heartbeat = 500 * time.Millisecond
 // ErrSilent says that a process holds the socket and does not answer. The kernel accepts connections even for a frozen one.
 var ErrSilent = errors.New("the process does not answer")
 
-// Watch gives a connection whose reads and writes fail with ErrSilent once the other side has been still for patience.
+// Watch wraps a connection so that reads and writes fail with ErrSilent once the other side has been silent for patience.
 func Watch(conn net.Conn, patience time.Duration) net.Conn { return watched{conn, patience} }
 
 // watched counts missed heartbeats, not elapsed time, so that a command which was itself suspended does not blame the process.

@@ -37,7 +37,8 @@ func listen(ctx context.Context, dir string, handle func(context.Context, net.Co
 		conn, err := listener.Accept()
 		if ctx.Err() != nil {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return errors.Join(err, listener.Close())
 		}
 		calls.Go(func() {

@@ -34,8 +34,9 @@ func copyStreams(request *backfill.Request, scratchDir string) (remove func(), e
 		if err := copyFile(*path, copied); err != nil {
 			return remove, err
 		}
+		*path = copied
 		// The running process may be another user's. The scratch folder itself keeps everyone else out.
-		if *path, err = copied, os.Chmod(folder, 0o755); err != nil {
+		if err := os.Chmod(folder, 0o755); err != nil {
 			return remove, err
 		}
 	}

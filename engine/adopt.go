@@ -18,7 +18,7 @@ import (
 	"github.com/accrue-stream/accrue/timeline"
 )
 
-// fitting is how the definition fits one shard's manifest.
+// fitting is the result of comparing the definition with the shape in one shard's manifest.
 type fitting struct {
 	// isNew says that no stored row constrains the definition.
 	isNew  bool
@@ -36,7 +36,8 @@ func shapeOf(head *checkpoint.Manifest) (stored definition.Shape, err error) {
 	return stored, nil
 }
 
-// adopt fits the definition to what is stored, or refuses it.
+// adopt gives the definition the stored IDs of its milestones and columns. It refuses a definition that some shard cannot
+// follow, and a new table's location that holds other files.
 func (t *Table) adopt(ctx context.Context) error {
 	heads := t.Checkpoint.Heads()
 	shapes := make([]definition.Shape, len(heads))
@@ -46,18 +47,20 @@ func (t *Table) adopt(ctx context.Context) error {
 			return err
 		}
 	}
-	_, _ = t.Adopt(definition.Newest(shapes)) // fit judges any refusal
+	_, _ = t.Adopt(definition.Newest(shapes)) // fit reports the same error, with advice
 	for _, head := range heads {
 		if _, err := t.fit(head); err != nil {
 			return err
 		}
-		if found, err := t.Checkpoint.HasFormat1Archive(ctx, head); err != nil {
+		found, err := t.Checkpoint.HasFormat1Archive(ctx, head)
+		if err != nil {
 			return err
-		} else if !found {
+		}
+		if !found {
 			return Refuse("the archive's files are not at %s; undo the edit of archive.location, or move the old folder there", t.Settings.Sink.ArchiveLocation)
 		}
 	}
-	if t.Checkpoint.Head().TableID != "" {
+	if t.Exists() {
 		return nil
 	}
 	err := t.Sink.CheckEmpty(ctx)
@@ -76,13 +79,14 @@ func (t *Table) fit(head *checkpoint.Manifest) (f fitting, err error) {
 	if f.stored, err = shapeOf(head); err != nil || f.isNew {
 		return f, err
 	}
-	switch f.change, err = t.Fit(f.stored); {
+	f.change, err = t.Fit(f.stored)
+	switch {
 	case err == nil:
 	case f.stored.Name != t.Shape.Name:
 		return f, Refuse("%w\n%s holds the table %s. For a second table, give it a sink.location and a state.dir of its own. To rename this one,\n%s",
 			err, t.Settings.Sink.Location, f.stored.Name, t.migrateAdvice())
 	case len(head.Partitions) == 0 && f.stored.Shards+t.Shape.Shards == 0 && f.stored.Format == t.Shape.Format:
-		f.isNew = true
+		f.isNew = true // an empty table without shards can simply start again
 	case needsCopy(err):
 		return f, Refuse("%w\nNothing was changed. A copy of the table can follow this edit; keep this one until you have compared them. To make the copy,\n%s", err, t.migrateAdvice())
 	default:
@@ -101,7 +105,7 @@ func (t *Table) migrateAdvice() string {
 		"  accrue migrate%s --into new.yaml --dry-run\n  accrue migrate%[1]s --into new.yaml", t.Options.ConfigFlag)
 }
 
-// changeOf gives what the next flush must note of a fitting.
+// changeOf returns what the next flush must record of a changed definition. A table that has read nothing has no gaps or edits.
 func (t *Table) changeOf(f fitting, head *checkpoint.Manifest) compactor.Change {
 	change := compactor.Change{Previous: f.change.Previous}
 	if len(head.Partitions) > 0 {
@@ -113,9 +117,9 @@ func (t *Table) changeOf(f fitting, head *checkpoint.Manifest) compactor.Change 
 	return change
 }
 
-// GapsOf gives the milestones whose past events a change needs.
+// GapsOf returns the milestones whose past events must be read again after a change.
 func (t *Table) GapsOf(change definition.Change) (gaps []checkpoint.Gap) {
-	inKafka := t.MilestonesOf(t.KafkaTopics())
+	inKafka := t.KafkaMilestones()
 	for _, id := range change.Unread {
 		isNew := !slices.ContainsFunc(change.Previous.Milestones, func(m table.Milestone) bool { return m.ID == id })
 		gaps = append(gaps, checkpoint.Gap{Milestone: id, IsNew: isNew, NeedsReplay: slices.Contains(inKafka, id), NeedsHistory: true})
@@ -123,7 +127,7 @@ func (t *Table) GapsOf(change definition.Change) (gaps []checkpoint.Gap) {
 	return gaps
 }
 
-// Unapplied is what the stored rows do not reflect of the definition, now or after the next start.
+// Unapplied is the part of the definition that the stored rows do not reflect yet.
 type Unapplied struct {
 	// Reshapes says that the next start stores another shape, and derives every row again.
 	Reshapes    bool
@@ -132,7 +136,7 @@ type Unapplied struct {
 	Edits       []string
 }
 
-// Unapplied goes by the manifests as last read.
+// Unapplied compares the definition with the manifests as last read.
 func (t *Table) Unapplied() (u Unapplied, err error) {
 	for _, head := range t.Checkpoint.Heads() {
 		f, err := t.fit(head)
@@ -165,7 +169,7 @@ func (t *Table) storedTable() (*table.Table, error) {
 	return cmp.Or(first.change.Previous, t.Table), nil
 }
 
-// RefreshApplied reads the newest manifests, unless some shard's rows are encoded for another definition than this one.
+// RefreshApplied reads the newest manifests. It fails with timeline.ErrNotServing if a shard was flushed with another definition.
 func (t *Table) RefreshApplied(ctx context.Context) (*checkpoint.Manifest, error) {
 	joined, err := t.Checkpoint.Refresh(ctx)
 	if err != nil {
@@ -188,25 +192,7 @@ func (t *Table) RefreshApplied(ctx context.Context) (*checkpoint.Manifest, error
 	return joined, nil
 }
 
-// checkColumnsPublished refuses to declare columns over files that have others in their places, or under their names.
-func (t *Table) checkColumnsPublished(ctx context.Context) error {
-	stored, err := t.storedTable()
-	if err != nil {
-		return err
-	}
-	isPublished := t.Table.ColumnsSince(stored.ColumnsRevision) == stored.ColumnsSince(stored.ColumnsRevision)
-	if isPublished && stored.ColumnsRevision > 0 {
-		if isPublished, err = t.Sink.HaveColumns(ctx, stored.ColumnsRevision, -1); err != nil {
-			return err
-		}
-	}
-	if !isPublished {
-		return Refuse("the table's files have other columns than the definition; publish those first, with `accrue run%s` or a backfill", t.Options.ConfigFlag)
-	}
-	return nil
-}
-
-// EditsNotice says what edited sources mean for the rows that are stored. It is empty without any.
+// EditsNotice warns that edited sources apply only to new records. It is empty if there are no edits.
 func (t *Table) EditsNotice(edits []string) string {
 	if len(edits) == 0 {
 		return ""

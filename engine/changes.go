@@ -37,6 +37,7 @@ func withoutRow(message []byte) []byte {
 	return short
 }
 
+// changeProducer writes the outbox's rows to the changes topic.
 type changeProducer struct {
 	*kafka.Producer
 	table *table.Table
@@ -76,7 +77,7 @@ func (s *Shard) sendChanges(ctx context.Context) error {
 	return s.compactor.SendChanges(ctx, changeProducer{producer, s.table.Table, s.table.Settings.ChangesTopic, s.table.Options.Now()})
 }
 
-// keepSendingChanges sends after each flush. A failure holds up nothing else.
+// keepSendingChanges sends the outbox after each flush. A failure delays neither flushing nor publishing.
 func (s *Shard) keepSendingChanges(ctx context.Context) {
 	for {
 		var retry <-chan time.Time
@@ -96,7 +97,7 @@ func (s *Shard) keepSendingChanges(ctx context.Context) {
 	}
 }
 
-// SendLastChanges also stores that they were sent, which spares the topic from getting them again at the next start.
+// SendLastChanges sends the outbox, and flushes to record that, so that the next start does not send it again.
 func (s *Shard) SendLastChanges(ctx context.Context) {
 	if len(s.compactor.Head().Outbox) == 0 {
 		return

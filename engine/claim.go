@@ -12,7 +12,7 @@ import (
 	"github.com/accrue-stream/accrue/sink"
 )
 
-// Claim takes a shard from any earlier writer, and gives it ready to consume from a feed.
+// Claim takes a shard from any earlier writer, and returns it ready for the feed's records.
 func (h *Host) Claim(ctx context.Context, number int, feed Feed) (*Shard, error) {
 	s, err := h.Open(ctx, number)
 	if err != nil {
@@ -23,7 +23,7 @@ func (h *Host) Claim(ctx context.Context, number int, feed Feed) (*Shard, error)
 		// The new shape is stored before any record is read with it, so the state never holds what the manifest cannot explain.
 		s.log.Info("the definition or the stored format has changed; bringing the table up to date")
 		if _, err = s.flush(ctx, compactor.Request{}); err == nil {
-			_, _ = s.publish(ctx, true) // Keep reports a failure, and tries again
+			_, _ = s.publish(ctx, true) // Shard.Run reports a failure, and tries again
 		}
 	}
 	if err != nil {
@@ -38,8 +38,8 @@ func (h *Host) Claim(ctx context.Context, number int, feed Feed) (*Shard, error)
 	return s, nil
 }
 
-// takeOver takes the shard from any earlier writer, unless this one has it already, and brings the state up to its last flush.
-// A changed definition is stored by the next flush.
+// takeOver claims the shard, and brings the state up to the last flush. It does nothing if the shard is claimed already.
+// It leaves a changed definition for the next flush to store.
 func (s *Shard) takeOver(ctx context.Context) error {
 	if s.checkpoint.Epoch() > 0 {
 		return nil
@@ -68,7 +68,7 @@ func (s *Shard) takeOver(ctx context.Context) error {
 	return s.recoverState(ctx)
 }
 
-// commitFirst starts a lineage that no state has seen, so that any old state folder is emptied.
+// commitFirst commits a new table's first manifest. That starts a new lineage, so any state left in the folder is discarded.
 func (s *Shard) commitFirst(ctx context.Context) error {
 	shape, err := json.Marshal(s.table.Shape)
 	if err != nil {

@@ -17,14 +17,14 @@ import (
 // Postings reads every row. It is for one search at a time.
 type Committed struct {
 	table *Table
-	// listed has the rows of the last postings, by key.
+	// listed keeps the rows that the last call of Postings found, by key, so that Fetch need not read them again.
 	listed map[string]table.Stored
 }
 
-// Committed makes a Committed.
+// Committed returns a reader of the table as of its last flush.
 func (t *Table) Committed() *Committed { return &Committed{table: t} }
 
-// onShard reads a shard's newest manifest, whose rows are right as of the moment.
+// onShard calls read with a shard's newest manifest, and the moment at which to merge its rows.
 func onShard[T any](ctx context.Context, t *Table, number int, read func(*checkpoint.Manifest, table.Moment) (T, error)) (result T, err error) {
 	shard, err := t.Checkpoint.OpenShard(ctx, number)
 	if err != nil {
@@ -55,7 +55,7 @@ func (c *Committed) Fetch(ctx context.Context, key []byte) (table.Stored, error)
 	})
 }
 
-// Postings gives what an index would.
+// Postings scans every shard for the entries that an index would hold.
 func (c *Committed) Postings(ctx context.Context, wanted table.IndexRange) (postings [][]byte, err error) {
 	var newest []listedRow
 	for number := range c.table.Checkpoint.Heads() {
@@ -69,7 +69,8 @@ func (c *Committed) Postings(ctx context.Context, wanted table.IndexRange) (post
 	}
 	c.listed = map[string]table.Stored{}
 	for _, row := range newest {
-		postings, c.listed[string(row.posting[table.PostingTimeBytes:])] = append(postings, row.posting), row.stored
+		postings = append(postings, row.posting)
+		c.listed[string(row.posting[table.PostingTimeBytes:])] = row.stored
 	}
 	return postings, nil
 }
@@ -84,7 +85,7 @@ func keepNewest(rows []listedRow, limit int) []listedRow {
 	return rows[:min(len(rows), limit)]
 }
 
-// scan gives some of a shard's rows, among which are all that the range asks for.
+// scan returns a shard's newest rows in the range, unsorted. There may be more than its limit.
 func (c *Committed) scan(ctx context.Context, head *checkpoint.Manifest, moment table.Moment, wanted table.IndexRange) (listed []listedRow, err error) {
 	t := c.table
 	var mu sync.Mutex

@@ -8,8 +8,8 @@ import (
 	"github.com/accrue-stream/accrue/config/definition"
 )
 
-// OpenCopy opens the table that is to be a copy of this one, and says how it differs. It refuses all but an empty location,
-// or one that holds the same copy unfinished.
+// OpenCopy opens the table that `migrate` copies this one into, and says how its definition differs.
+// Its location must be empty, or hold an unfinished try at the same copy.
 func (t *Table) OpenCopy(ctx context.Context, d *definition.Definition) (*Table, definition.Change, error) {
 	if err := t.CheckApplied(); err != nil {
 		return nil, definition.Change{}, err
@@ -33,10 +33,10 @@ func (t *Table) OpenCopy(ctx context.Context, d *definition.Definition) (*Table,
 	return to, change, to.adopt(ctx)
 }
 
-// CheckApplied refuses a table that is not there, or whose rows have yet to follow the definition.
+// CheckApplied refuses a table that does not exist, or whose rows were stored with another definition.
 func (t *Table) CheckApplied() error {
-	if t.Checkpoint.Head().TableID == "" {
-		return Refuse("no table is published at %s; check sink.location", t.Settings.Sink.Location)
+	if err := t.CheckExists(); err != nil {
+		return err
 	}
 	unapplied, err := t.Unapplied()
 	if err == nil && unapplied.Reshapes {
@@ -45,10 +45,11 @@ func (t *Table) CheckApplied() error {
 	return err
 }
 
+// checkResumable refuses a location that holds anything but an unfinished copy of the source, with the same definition.
 func (t *Table) checkResumable(ctx context.Context, sourceID string) error {
 	location, heads := t.Settings.Sink.Location, t.Checkpoint.Heads()
 	copyOf, err := t.Checkpoint.CopyOf(ctx)
-	if err != nil || copyOf == "" && t.Checkpoint.Head().TableID == "" {
+	if err != nil || copyOf == "" && !t.Exists() {
 		return err
 	}
 	published, err := t.Sink.Publication(ctx, heads)
@@ -59,7 +60,7 @@ func (t *Table) checkResumable(ctx context.Context, sourceID string) error {
 	switch {
 	case err != nil:
 		return err
-	case copyOf != sourceID, published.Clock != 0 && !isHeld:
+	case copyOf != sourceID, published.Clock != 0 && !isHeld: // another table, or a finished copy
 		return Refuse("%s already holds a table; name an empty folder as the location", location)
 	}
 	for _, head := range heads {

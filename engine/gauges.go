@@ -18,7 +18,7 @@ type gauges struct{ *Host }
 // periodsWatched is how many past periods have gauges of their own.
 const periodsWatched = 14
 
-// Describe promises nothing, as partitions come and go.
+// Describe sends nothing, which makes this an unchecked collector, as its series come and go.
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 type emit func(name, help string, v float64, labels prometheus.Labels)
@@ -95,8 +95,11 @@ func (g gauges) read() reading {
 				at := intake.Log{Topic: o.Topic, Partition: o.Partition}
 				r.lags[at] = max(r.lags[at], o.End-o.Next)
 			}
-			r.heads, r.clock, r.publishedClock = append(r.heads, s.compactor.Head()), min(r.clock, progress.Clock), min(r.publishedClock, published.Clock)
-			r.diskBytes, r.unsent = r.diskBytes+int64(s.state.DiskBytes()), r.unsent+s.compactor.UnsentChanges()
+			r.heads = append(r.heads, s.compactor.Head())
+			r.clock = min(r.clock, progress.Clock)
+			r.publishedClock = min(r.publishedClock, published.Clock)
+			r.diskBytes += int64(s.state.DiskBytes())
+			r.unsent += s.compactor.UnsentChanges()
 			return nil
 		})
 	}

@@ -24,7 +24,7 @@ import (
 
 const recentRowBytes = 8 << 20
 
-// Host is what the shards that one process writes have in common, so that memory is budgeted for the process.
+// Host holds what the shards of one process share: the memory budget, the dimensions and the metrics.
 type Host struct {
 	table      *Table
 	dimensions *dimension.Source
@@ -36,14 +36,14 @@ type Host struct {
 	// turn is held by the shard that is flushing or rebuilding, either of which uses every core.
 	turn      *semaphore.Weighted
 	rejectLog rate.Sometimes
-	// isSpare says that having no shard is no fault.
+	// isSpare is set while a cluster has assigned this process no shard, which is no fault.
 	isSpare atomic.Bool
 
 	mu     sync.Mutex
 	shards map[int]*Shard // those that are claimed
 }
 
-// NewHost changes nothing that another writer or a reader could notice.
+// NewHost checks the dimensions, locations and catalog. It changes nothing that another writer or a reader could notice.
 func (t *Table) NewHost(ctx context.Context) (*Host, error) {
 	dimensions, err := t.OpenDimensions()
 	if err != nil {
@@ -73,16 +73,17 @@ func (t *Table) NewHost(ctx context.Context) (*Host, error) {
 	return h, nil
 }
 
-// Close comes after the shards have closed.
+// Close releases the host. Close its shards first.
 func (h *Host) Close() error {
-	if h.budget.Close(); h.lock == nil {
+	h.budget.Close()
+	if h.lock == nil {
 		return nil
 	}
 	return h.lock.Close()
 }
 
-// Share divides the memory among this many shards.
-func (h *Host) Share(shards int) {
+// ShareMemory divides the memory budget among this many shards.
+func (h *Host) ShareMemory(shards int) {
 	h.budget.Share(shards)
 	h.isSpare.Store(shards == 0)
 }
@@ -120,8 +121,8 @@ func (h *Host) claimed() []*Shard {
 	return slices.Collect(maps.Values(h.shards))
 }
 
-// Note is told of each batch that has been read from Kafka, before it is applied.
-func (h *Host) Note(batch *intake.Batch) {
+// Observe stamps, counts and logs the rejects of a batch from Kafka, and counts its other records. Call it before Apply.
+func (h *Host) Observe(batch *intake.Batch) {
 	h.table.StampRejects(batch)
 	h.metrics.read(batch)
 	if len(batch.Rejects) > 0 {
@@ -132,7 +133,7 @@ func (h *Host) Note(batch *intake.Batch) {
 	}
 }
 
-// StampRejects notes when a batch's new rejects were found.
+// StampRejects gives the present time to the rejects that have none yet. rejects.keep counts from it.
 func (t *Table) StampRejects(batch *intake.Batch) {
 	for i := range batch.Rejects {
 		if reject := &batch.Rejects[i]; reject.At.IsZero() {
@@ -141,7 +142,7 @@ func (t *Table) StampRejects(batch *intake.Batch) {
 	}
 }
 
-// inTurn waits until no other shard is doing heavy work.
+// inTurn runs work once no other shard of this process is flushing or rebuilding.
 func (h *Host) inTurn(ctx context.Context, work func() error) error {
 	if err := h.turn.Acquire(ctx, 1); err != nil {
 		return err

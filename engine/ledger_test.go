@@ -162,7 +162,8 @@ func (l *ledger) everHeld(area string, rows []map[string]string) bool {
 func sameRows(got []map[string]string, want map[string]modelRow) bool {
 	seen := map[string]bool{}
 	for _, row := range got {
-		if seen[row["id"]] = true; !maps.Equal(row, want[row["id"]]) {
+		seen[row["id"]] = true
+		if !maps.Equal(row, want[row["id"]]) {
 			return false
 		}
 	}

@@ -15,16 +15,18 @@ import (
 
 // Load is one shard's part in a backfill, which it commits whole or not at all.
 type Load interface {
-	// Begin waits for any earlier backfill to end.
+	// Begin waits for any earlier backfill to end, and returns where the shard stands.
 	Begin(context.Context, LoadRequest) (LoadStart, error)
-	// Rows gives some keys' rows as they stand. It claims nothing.
+	// Rows returns the keys' current rows, in the same order. It does not claim the shard.
 	Rows(ctx context.Context, keys [][]byte) ([]Row, error)
-	// Apply may be called concurrently.
+	// Apply adds a batch to the input. It may be called concurrently.
 	Apply(*intake.Batch) error
-	// Preview counts what a replacement would change. It claims nothing, and so displaces no one.
+	// Preview flushes what a running table has consumed, and counts what the input would change.
+	// It does not claim the shard, and so displaces no writer.
 	Preview(context.Context, LoadRequest) (Outcome, error)
+	// Commit claims the shard if need be, and flushes the input.
 	Commit(context.Context, LoadRequest) (Outcome, error)
-	// Publish comes once every shard has committed.
+	// Publish gives readers the result. Call it once every shard has committed.
 	Publish(context.Context) error
 	Close()
 }
@@ -45,14 +47,14 @@ type LoadRequest struct {
 // LoadStart is what a backfill must know of a shard before it reads.
 type LoadStart struct {
 	Clock int64
-	// Run is higher than that of any earlier backfill, so that its files outrank theirs.
+	// Run is higher than that of any earlier backfill, so that its files' events win ties with theirs.
 	Run uint64
 	// Offsets are where Kafka is to be read next. Following says that it is being read.
 	Offsets   []intake.Offset
 	Following bool
-	// Rejects stay as they are until a retry ends.
+	// Rejects are the stored ones. During `rejects retry` no flush changes them.
 	Rejects []checkpoint.RejectFile
-	// HasGaps says that some milestone's past events are wanted.
+	// HasGaps says that the rows lack some milestone's past events.
 	HasGaps bool
 }
 
@@ -63,11 +65,11 @@ type Outcome struct {
 	Clock                   int64
 	// Edits are the changes of sources that the older rows do not reflect.
 	Edits []string
-	// Held says that a replacement was worked out and not made.
-	Held bool
+	// HeldBack says that nothing was committed: it was a dry run, or a replacement that would lose too much.
+	HeldBack bool
 }
 
-// OutcomeOf gives what a manifest holds.
+// OutcomeOf returns a manifest's totals as an Outcome.
 func OutcomeOf(head *checkpoint.Manifest) Outcome {
 	totals := head.Totals()
 	return Outcome{Rows: totals.Rows, Pending: totals.Pending, Archived: totals.Archived, Clock: head.Clock, Edits: head.Edits}
@@ -77,17 +79,20 @@ func OutcomeOf(head *checkpoint.Manifest) Outcome {
 func (o *Outcome) Include(other Outcome) {
 	o.Add(other.Result)
 	o.Rows, o.Pending, o.Archived = o.Rows+other.Rows, o.Pending+other.Pending, o.Archived+other.Archived
-	o.Clock, o.Held, o.Edits = min(o.Clock, other.Clock), o.Held || other.Held, checkpoint.Union(o.Edits, other.Edits)
+	o.Clock, o.HeldBack, o.Edits = min(o.Clock, other.Clock), o.HeldBack || other.HeldBack, checkpoint.Union(o.Edits, other.Edits)
 }
 
+// load is the Load of a shard in this process.
 type load struct {
-	shard         *Shard
-	scratch       *state.Changes // set once it has begun
-	cut           *state.Cut
+	shard *Shard
+	// scratch collects the input, from Begin on. cut is the same input once it is complete.
+	scratch *state.Changes
+	cut     *state.Cut
+	// holdsFlushing says that the load has kept shard.flushing locked since Begin.
 	holdsFlushing bool
 }
 
-// NewLoad makes a Load.
+// NewLoad returns the shard's part in a new backfill.
 func (s *Shard) NewLoad() Load { return &load{shard: s} }
 
 // NewLoads makes a Load for each shard.
@@ -106,15 +111,14 @@ func (l *load) Begin(ctx context.Context, request LoadRequest) (start LoadStart,
 	}
 	l.scratch = s.state.NewScratch()
 	s.flushing.Lock()
-	// The rejects that are read must be the ones that are replaced. The first shard has them all.
-	retries := request.RetriedRejects && s.checkpoint.Number == 0
-	// What Kafka brings from now on is not in a replay, so a replacement would lose it if it were committed first.
-	replacesLive := request.IsReplay && request.Replace != nil && s.feed != nil
-	l.holdsFlushing = retries || replacesLive
-	if !l.holdsFlushing {
+	l.holdsFlushing = s.mustPauseFlushes(request)
+	if l.holdsFlushing {
+		err = s.takeOver(ctx)
+		if err == nil {
+			err = s.flushConsumed(ctx)
+		}
+	} else {
 		defer s.flushing.Unlock()
-	} else if err = s.takeOver(ctx); err == nil {
-		err = s.flushWaiting(ctx)
 	}
 	head := s.Head()
 	start = LoadStart{
@@ -125,6 +129,15 @@ func (l *load) Begin(ctx context.Context, request LoadRequest) (start LoadStart,
 		start.Run, start.Offsets = s.compactor.NextSequence(), s.Progress().Offsets
 	}
 	return start, err
+}
+
+// mustPauseFlushes reports whether no other flush may commit between a backfill's start and its own commit.
+func (s *Shard) mustPauseFlushes(request LoadRequest) bool {
+	// A retry replaces all stored rejects, so none may be added after it has read them. Shard 0 stores them all.
+	isRetry := request.RetriedRejects && s.checkpoint.Number == 0
+	// Records that arrive from now on are not in the replay. If they were committed first, the replacement would remove them.
+	replacesLiveRows := request.IsReplay && request.Replace != nil && s.feed != nil
+	return isRetry || replacesLiveRows
 }
 
 func (l *load) Apply(batch *intake.Batch) error {
@@ -151,7 +164,7 @@ func (l *load) Preview(ctx context.Context, request LoadRequest) (Outcome, error
 	s := l.shard
 	return l.flush(func() (result compactor.Result, err error) {
 		if !l.holdsFlushing {
-			err = s.flushWaiting(ctx)
+			err = s.flushConsumed(ctx)
 		}
 		if err == nil && s.compactor == nil {
 			err = s.recoverState(ctx)
@@ -171,9 +184,11 @@ func (l *load) Commit(ctx context.Context, request LoadRequest) (Outcome, error)
 	s := l.shard
 	defer l.releaseFlushing()
 	outcome, err := l.flush(func() (result compactor.Result, err error) {
-		// What Kafka has brought goes first: the summary is to count the backfill's rows, and a replacement must not get wrong events back.
-		if err = s.takeOver(ctx); err == nil && !l.holdsFlushing && !request.IsRepair {
-			err = s.flushWaiting(ctx)
+		err = s.takeOver(ctx)
+		// Flush Kafka's records first, so that the summary counts only the backfill's rows, and so that events
+		// which a replacement removes do not come back from the buffer. A repair needs neither, and saves the flush.
+		if err == nil && !l.holdsFlushing && !request.IsRepair {
+			err = s.flushConsumed(ctx)
 		}
 		if err != nil {
 			return result, err
@@ -188,9 +203,9 @@ func (l *load) Commit(ctx context.Context, request LoadRequest) (Outcome, error)
 		return result, err
 	})
 	if errors.Is(err, compactor.ErrLoses) {
-		outcome.Held, err = true, nil
+		outcome.HeldBack, err = true, nil
 	}
-	if err == nil && !outcome.Held {
+	if err == nil && !outcome.HeldBack {
 		l.cut = nil // which frees its memory for publishing
 		l.scratch.Close()
 	}
@@ -214,7 +229,7 @@ func (l *load) Publish(ctx context.Context) error {
 	return err
 }
 
-// flush runs something while no other flush does, once all of the input is in.
+// flush completes the input, and calls run while no other flush can.
 func (l *load) flush(run func() (compactor.Result, error)) (outcome Outcome, err error) {
 	if l.cut == nil {
 		if l.cut, err = l.scratch.Finish(); err != nil {
@@ -231,19 +246,20 @@ func (l *load) flush(run func() (compactor.Result, error)) (outcome Outcome, err
 	return outcome, err
 }
 
-// request chooses the clock. With Kafka, whose events are still to come, that is not the present; nor does a retry move it.
+// request builds the flush's request, and chooses its clock. Without Kafka a backfill brings all that there is, so the
+// clock moves to the present. With Kafka more events are to come, so the clock stays, as it does for a retry or a repair.
 func (l *load) request(r LoadRequest) compactor.Request {
-	s, request := l.shard, compactor.Request{Input: l.cut, Clock: r.Now, Mode: r.Mode, Drafter: l.shard.drafter()}
-	request.IsHurried = r.IsRepair && s.feed != nil
-	isAll := s.table.Settings.Kafka == nil && !r.RetriedRejects && !r.IsRepair
+	s := l.shard
+	request := compactor.Request{Input: l.cut, Clock: r.Now, Mode: r.Mode, Drafter: s.drafter(), IsHurried: r.IsRepair && s.feed != nil}
+	bringsEverything := s.table.Settings.Kafka == nil && !r.RetriedRejects && !r.IsRepair
 	switch {
-	case r.Now != value.NoTime:
-	case isAll:
+	case r.Now != value.NoTime: // the user chose it
+	case bringsEverything:
 		request.Clock = r.Present
-	case max(s.Head().Clock, s.state.Live.Clock(), l.cut.Clock) == value.NoTime:
+	case max(s.Head().Clock, s.state.Live.Clock(), l.cut.Clock) == value.NoTime: // the table has no clock yet
 		request.Clock = min(r.Newest, r.Present)
 	}
-	if isAll {
+	if bringsEverything {
 		request.Complete = request.Clock
 	}
 	return request

@@ -12,12 +12,12 @@ import (
 	"github.com/accrue-stream/accrue/state"
 )
 
-// Locations are the table's and, if it has one, its archive's.
+// Locations returns the table's location and, if it has an archive, the archive's.
 func Locations(settings config.Sink) []string {
 	return slices.DeleteFunc([]string{settings.Location, settings.ArchiveLocation}, func(l string) bool { return l == "" })
 }
 
-// CheckLocations writes nothing, so it can tell only that a remote location is readable.
+// CheckLocations tries the locations, the state folder and the catalog. It writes nothing, so a remote location is only tested for reading.
 func (t *Table) CheckLocations(ctx context.Context) error {
 	for _, location := range append(Locations(t.Settings.Sink), t.Settings.StateDir) {
 		if !storage.IsRemote(location) {
@@ -37,7 +37,7 @@ func (t *Table) CheckLocations(ctx context.Context) error {
 	return t.checkPublisher(ctx)
 }
 
-// checkOwners refuses an archive or a state folder that is something else's.
+// checkOwners refuses an archive or a state folder that belongs to another table or program.
 func (t *Table) checkOwners(ctx context.Context) error {
 	id, err := t.Checkpoint.TableID(ctx)
 	if err != nil {
@@ -58,12 +58,12 @@ func (t *Table) checkPublisher(ctx context.Context) error {
 	return refuseIf(t.readingPublisher(0).Check(ctx, t.Checkpoint.Heads()[0]), sink.ErrRefused)
 }
 
-// readingPublisher gives a publisher that can only look.
+// readingPublisher returns a publisher for checks and sizes. It must not publish.
 func (t *Table) readingPublisher(shard int) sink.Publisher {
 	return t.newPublisher(t.Checkpoint.Shard(shard), "")
 }
 
-// probeStores refuses a remote store on which a claim would not keep other writers out.
+// probeStores refuses a remote store that ignores create-if-absent, as a claim there would not keep other writers out.
 func (t *Table) probeStores(ctx context.Context) error {
 	for i, location := range Locations(t.Settings.Sink) {
 		if !storage.IsRemote(location) {

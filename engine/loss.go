@@ -16,9 +16,10 @@ type Loss struct {
 	Values []table.Loss
 }
 
-// Loss works out the loss at a clock. It reads rows only if the change may cost some.
+// Loss counts what the definition would drop if it were applied at a clock. It reads rows only if the change may lose some.
 func (t *Table) Loss(ctx context.Context, clock int64) (loss Loss, err error) {
 	for shard, head := range t.Checkpoint.Heads() {
+		// The manifest as last read is tried first. It is read again only if a flush has removed one of its files.
 		isFirst := true
 		newest := func(ctx context.Context) (_ *checkpoint.Manifest, err error) {
 			if !isFirst {
@@ -70,7 +71,7 @@ func (t *Table) retentionLoss(ctx context.Context, previous *table.Table, head *
 			}
 			continue
 		}
-		// A row that has no period ages by its own times.
+		// Outside a time partition, each row expires by its own times.
 		err := t.Checkpoint.EachRow(ctx, head, g, func(key, state []byte) error {
 			row, err := after.Merge(key, state, nil)
 			if err != nil || row.Area != table.Expired {
@@ -101,7 +102,7 @@ func (t *Table) CheckLoss(ctx context.Context, clock int64) error {
 	return t.RefuseLoss(loss, totals.Rows+totals.Pending+totals.Archived)
 }
 
-// RefuseLoss gives nil if nothing is lost from a table of some rows.
+// RefuseLoss describes a loss as a Refusal, or returns nil if nothing is lost. rows is the table's size.
 func (t *Table) RefuseLoss(loss Loss, rows int64) error {
 	var lines []string
 	if loss.Rows > 0 {

@@ -221,7 +221,8 @@ func (s *spec) row(key string, events []modelEvent, clock time.Time) (modelRow, 
 	if earliest.IsZero() || at.IsZero() && !s.hasDefault {
 		return row, "pending"
 	}
-	if row["dt"] = "9999-12-31"; at.IsZero() {
+	row["dt"] = "9999-12-31"
+	if at.IsZero() {
 		return row, "live"
 	}
 	first, next := s.period(s.date(at))

@@ -4,11 +4,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/accrue-stream/accrue/internal/sleep"
 	"github.com/accrue-stream/accrue/sink"
 )
 
-// Publish lets readers see the last flush: at once, or else if the pace allows. In that case it gives the time when it will.
-// Only Abandon cuts it short.
+// Publish gives readers the last flush. Unless atOnce is set, sink.publish_every may put that off, and due then says until when.
+// Only Abandon interrupts it.
 func (s *Shard) Publish(atOnce bool) (due time.Time, err error) {
 	return s.publish(s.life, atOnce)
 }
@@ -22,40 +23,37 @@ func (s *Shard) publish(ctx context.Context, atOnce bool) (due time.Time, err er
 	return due, err
 }
 
-// keepPublishing follows the flushes, and never holds one up. A failure is tried again.
+// keepPublishing publishes after each flush, without ever delaying one. A failure is retried.
 func (s *Shard) keepPublishing(ctx context.Context) error {
-	var retryAfter time.Duration
+	retry := backOff{log: s.log, onFailure: "readers see an earlier state; nothing is lost, and flushing goes on", onRecovery: "publishing works again"}
 	for ctx.Err() == nil {
 		began := time.Now()
 		due, err := s.Publish(s.isUrgent.Swap(false))
-		committed, wait := s.toPublish, due.Sub(s.table.Options.Now())
-		switch {
-		case s.life.Err() != nil:
+		if s.life.Err() != nil {
 			return nil
-		case IsLost(err):
-			return err
-		case err != nil:
-			retryAfter = backOff(retryAfter, time.Since(began))
-			committed, wait = nil, retryAfter
-			s.log.Error("readers see an earlier state; nothing is lost, and flushing goes on", "cause", err, "retry_in", retryAfter)
-		case retryAfter > 0:
-			retryAfter = 0
-			s.log.Info("publishing works again")
 		}
-		var timer <-chan time.Time
-		if err != nil || !due.IsZero() {
-			timer = time.After(wait)
+		if IsLost(err) {
+			return err
+		}
+		retry.record(err, time.Since(began))
+		if err != nil {
+			_ = sleep.For(ctx, retry.pause) // the loop checks ctx
+			continue
+		}
+		var isDue <-chan time.Time
+		if !due.IsZero() {
+			isDue = time.After(due.Sub(s.table.Options.Now()))
 		}
 		select {
 		case <-ctx.Done():
-		case <-committed:
-		case <-timer:
+		case <-s.toPublish:
+		case <-isDue:
 		}
 	}
 	return nil
 }
 
-// drafter gives nil for a publisher that takes no drafts.
+// drafter returns the publisher if it can prepare readers' files during a flush, and otherwise nil.
 func (s *Shard) drafter() sink.Drafter {
 	drafter, _ := s.publisher.(sink.Drafter)
 	return drafter

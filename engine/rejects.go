@@ -8,7 +8,7 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// Rejects calls each with the committed rejects, oldest first. One that a replay stored again comes once.
+// Rejects calls each with the committed rejects, oldest first. It leaves out expired ones, and repeats from a replay.
 func (t *Table) Rejects(ctx context.Context, each func(*intake.Reject) error) error {
 	return t.ReadRejects(ctx, t.Checkpoint.Head().Rejects, each)
 }
@@ -19,6 +19,7 @@ func (t *Table) ReadRejects(ctx context.Context, files []checkpoint.RejectFile, 
 		topic, file, record string
 		offset, part        uint64
 	}
+	// Keeping a 128-bit hash in place of each record bounds the memory.
 	seeds, seen := [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]bool{}
 	oldest := t.Options.Now().Add(-t.Settings.KeepRejects)
 	return t.Checkpoint.ReadRejects(ctx, files, func(r *intake.Reject) error {

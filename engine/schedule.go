@@ -10,6 +10,7 @@ import (
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/compactor"
+	"github.com/accrue-stream/accrue/internal/sleep"
 	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/timeline"
@@ -26,12 +27,11 @@ const (
 	farBehind = time.Minute
 	// pollEvery is how soon the end of a catch-up is noticed.
 	pollEvery     = 50 * time.Millisecond
-	retryAfterMax = 30 * time.Second
 	reportTimeout = 3 * time.Second
 )
 
-// Keep flushes, publishes and sends the changes, until ctx ends or the shard cannot go on.
-func (s *Shard) Keep(ctx context.Context) error {
+// Run flushes, publishes and sends the changes, until ctx ends or the shard cannot go on.
+func (s *Shard) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -41,8 +41,8 @@ func (s *Shard) Keep(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Stop commits and publishes what has been read, unless the failure that ended the reading forbids it.
-// It returns that failure, joined with any of its own.
+// Stop follows Run. It flushes and publishes what has been read, unless failure, which ended the reading, lost the shard.
+// It returns failure, joined with any error of its own.
 func (s *Shard) Stop(ctx context.Context, failure error) error {
 	if IsLost(failure) {
 		return failure
@@ -61,20 +61,15 @@ func (s *Shard) Stop(ctx context.Context, failure error) error {
 	return failure
 }
 
-// backOff gives the pause before the next try at something that took so long to fail.
-func backOff(lastPause, took time.Duration) time.Duration {
-	return max(took, min(max(2*lastPause, time.Second), retryAfterMax))
-}
-
 // IsLost reports whether an error means that a shard can do no more until it is claimed again.
 func IsLost(err error) bool {
 	return errors.Is(err, checkpoint.ErrSuperseded) || errors.Is(err, state.ErrDamaged)
 }
 
-// Flush commits what has been read. Only Abandon cuts it short, as a stop would only have to do it again.
+// Flush commits what has been read. Only Abandon interrupts it: after any other stop it would have to be done again.
 func (s *Shard) Flush() error { return s.flushFor(nil) }
 
-// flushFor is Flush, with the drafter of a publication that follows at once, or nil.
+// flushFor is Flush with a drafter, which prepares readers' files on the way. Pass one only if a publication follows at once.
 func (s *Shard) flushFor(drafter sink.Drafter) error {
 	ctx := s.life
 	s.flushing.Lock()
@@ -100,66 +95,86 @@ func (s *Shard) Ready() error {
 	return s.feed.Healthy()
 }
 
-// keepFlushing flushes every flush_every, and as soon as a catch-up ends, which is then published at once. A failed flush is tried again while consuming goes on.
+// keepFlushing flushes on schedule. A failed flush is retried while consuming goes on.
 func (s *Shard) keepFlushing(ctx context.Context) error {
-	every := s.table.Settings.Sink.FlushEvery
-	started, last, took, retryAfter := s.table.Options.Now(), time.Now(), time.Duration(0), time.Duration(0)
-	for catchingUp := s.table.Settings.Kafka != nil; ; {
-		progress := s.Progress()
-		clock := time.UnixMicro(progress.Clock)
-		wait := max(every-took, took*restFactor)
-		behind := progress.Lag() > 0 && s.table.Options.Now().Sub(clock) > farBehind
-		catchingUp = catchingUp || behind
-		hasCaughtUp := false
-		switch {
-		case retryAfter > 0:
-			wait = retryAfter
-		case behind:
-			wait = max(every, took*restFactorBehind)
-		case catchingUp && !clock.Before(started):
-			wait, catchingUp, hasCaughtUp = 0, false, true
-		}
-		if wait -= time.Since(last); wait > 0 {
-			if catchingUp && s.feed.Healthy() == nil {
-				wait = min(wait, pollEvery)
-			}
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-time.After(min(wait, time.Second)):
-				continue
-			}
-		}
-		if ctx.Err() != nil {
-			return nil
-		}
-		began := time.Now()
-		var err error
-		if hasCaughtUp {
-			err = s.flushFor(s.drafter())
-			s.isUrgent.Store(true)
-			wake(s.toPublish)
-		} else {
-			err = s.Flush()
-		}
-		// The shards of a process take turns, so each rests for all of them.
-		last, took = time.Now(), max(time.Since(began), time.Duration(s.writingTook.Load())*time.Duration(len(s.host.claimed())))
-		switch {
-		case s.life.Err() != nil:
-			return nil
-		case IsLost(err):
-			return err
-		case err != nil:
-			retryAfter = backOff(retryAfter, took)
-			s.log.Error("a flush failed; nothing is lost, and consuming goes on", "cause", err, "retry_in", retryAfter)
-		case retryAfter > 0:
-			retryAfter = 0
-			s.log.Info("flushing works again")
-		}
+	plan := schedule{
+		shard: s, started: s.table.Options.Now(), lastEnded: time.Now(), isCatchingUp: s.table.Settings.Kafka != nil,
+		retry: backOff{log: s.log, onFailure: "a flush failed; nothing is lost, and consuming goes on", onRecovery: "flushing works again"},
 	}
+	for ctx.Err() == nil {
+		wait, hasCaughtUp := plan.next()
+		if wait > 0 {
+			_ = sleep.For(ctx, wait) // the loop checks ctx
+			continue
+		}
+		began, flush := time.Now(), s.Flush
+		if hasCaughtUp {
+			flush = s.flushAndPublishSoon
+		}
+		err := flush()
+		if s.life.Err() != nil {
+			return nil
+		}
+		if IsLost(err) {
+			return err
+		}
+		plan.record(err, time.Since(began))
+	}
+	return nil
 }
 
-// reportOffsets is for lag tools alone, so a failure is worth only a line in the log.
+// flushAndPublishSoon flushes, and tells the publisher not to wait for sink.publish_every.
+func (s *Shard) flushAndPublishSoon() error {
+	err := s.flushFor(s.drafter())
+	s.isUrgent.Store(true)
+	wake(s.toPublish)
+	return err
+}
+
+// schedule decides when a shard flushes: every flush_every, less often while it catches up, and as soon as it has caught up.
+type schedule struct {
+	shard              *Shard
+	started, lastEnded time.Time
+	lastTook           time.Duration
+	isCatchingUp       bool
+	retry              backOff
+}
+
+// next returns how long to sleep before asking again. If that is not positive, a flush is due.
+func (p *schedule) next() (wait time.Duration, hasCaughtUp bool) {
+	s := p.shard
+	every, progress := s.table.Settings.Sink.FlushEvery, s.Progress()
+	clock := time.UnixMicro(progress.Clock)
+	isBehind := progress.Lag() > 0 && s.table.Options.Now().Sub(clock) > farBehind
+	p.isCatchingUp = p.isCatchingUp || isBehind
+	var rest time.Duration
+	switch {
+	case p.retry.pause > 0:
+		rest = p.retry.pause
+	case isBehind:
+		rest = max(every, p.lastTook*restFactorBehind)
+	case p.isCatchingUp && !clock.Before(p.started):
+		p.isCatchingUp = false
+		return 0, true
+	default:
+		rest = max(every-p.lastTook, p.lastTook*restFactor)
+	}
+	askEvery := time.Second
+	if p.isCatchingUp && s.feed.Healthy() == nil {
+		askEvery = pollEvery
+	}
+	return min(rest-time.Since(p.lastEnded), askEvery), false
+}
+
+// record notes how a flush ended.
+func (p *schedule) record(err error, took time.Duration) {
+	// The shards of a process take turns, so each rests as if it had done the flushes of all.
+	ofAllShards := time.Duration(p.shard.lastFlushTook.Load()) * time.Duration(len(p.shard.host.claimed()))
+	p.lastEnded, p.lastTook = time.Now(), max(took, ofAllShards)
+	p.retry.record(err, p.lastTook)
+}
+
+// reportOffsets commits the flushed offsets to the consumer group. Only lag tools read them, so a failure is just logged.
 func (s *Shard) reportOffsets(ctx context.Context) {
 	if s.feed.Healthy() != nil {
 		return

@@ -13,6 +13,7 @@ import (
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/compactor"
 	"github.com/accrue-stream/accrue/intake"
+	"github.com/accrue-stream/accrue/internal/sleep"
 	"github.com/accrue-stream/accrue/sink"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
@@ -21,7 +22,7 @@ import (
 
 const rejectBytesToWarn = 1 << 30
 
-// Shard is the part of a table that has one writer, and whose state folder this process holds. One machine is one shard.
+// Shard is the part of a table that has one writer. This process holds its state folder. A table without shards has one.
 type Shard struct {
 	table      *Table
 	host       *Host
@@ -32,35 +33,39 @@ type Shard struct {
 	compactor  *compactor.Compactor
 	publisher  sink.Publisher
 	follower   *sink.Follower
-	// inherited is what an earlier writer had published.
+	// inherited is what the previous writer had published. It stands until this one publishes.
 	inherited sink.Publication
-	// feed is set while Kafka is followed, which then alone moves the offsets.
+	// feed is set once Host.Claim has returned. From then on only the feed moves the offsets, never a backfill.
 	feed Feed
 
-	// closing keeps the state open for the look-ups that are under way.
-	closing                       sync.RWMutex
-	closed                        bool
-	flushing                      sync.Mutex
+	// closing is read-locked by look-ups, so that Close waits for them.
+	closing sync.RWMutex
+	closed  bool
+	// flushing is held during a flush, and throughout a backfill that no flush may overtake.
+	flushing sync.Mutex
+	// The last result of each background task, for Ready.
 	flushErr, publishErr, sendErr atomic.Pointer[error]
-	// isUrgent has the next publication pass over the pace.
+	// isUrgent makes the next publication ignore sink.publish_every.
 	isUrgent atomic.Bool
-	// writingTook is how long the last flush had the host's turn.
-	writingTook atomic.Int64
-	// life ends when what is being flushed is no longer wanted.
+	// lastFlushTook is in nanoseconds, without the wait for the host's turn.
+	lastFlushTook atomic.Int64
+	// life is the context of flushes and publications. Only Abandon ends it, so that a stop lets them finish.
 	life    context.Context
 	abandon context.CancelFunc
 	// Each flush wakes the publisher and the sender of changes.
 	toPublish, toSend chan struct{}
-	loading           *semaphore.Weighted
+	// loading admits one backfill at a time.
+	loading *semaphore.Weighted
 
+	// These keep repeated warnings from flooding the log.
 	roomLog, pauseLog, reportLog rate.Sometimes
 }
 
-// Feed is what brings a shard its records.
+// Feed is the consumer that brings a shard its records.
 type Feed interface {
-	// Healthy gives nil, or the reason why none are coming.
+	// Healthy returns nil, or the reason why no records are coming.
 	Healthy() error
-	// ReportOffsets tells lag tools what is committed.
+	// ReportOffsets commits offsets to the consumer group, where lag tools read them.
 	ReportOffsets(context.Context, []intake.Offset) error
 }
 
@@ -94,7 +99,7 @@ func (h *Host) Open(ctx context.Context, number int) (_ *Shard, err error) {
 	return s, err
 }
 
-// Head is the manifest that look-ups go by.
+// Head returns the manifest that the state reflects or, before the state is recovered, the newest that was read.
 func (s *Shard) Head() *checkpoint.Manifest {
 	if s.compactor == nil {
 		return s.checkpoint.Head()
@@ -105,20 +110,21 @@ func (s *Shard) Head() *checkpoint.Manifest {
 // Abandon cuts short any flush or publication, as a crash would. Only Close may follow.
 func (s *Shard) Abandon() { s.abandon() }
 
-// Close commits nothing. Only look-ups may be under way.
+// Close releases the state folder without a flush. Only look-ups may still be running.
 func (s *Shard) Close() error {
 	s.host.mu.Lock()
 	delete(s.host.shards, s.checkpoint.Number)
 	s.host.mu.Unlock()
 	s.closing.Lock()
 	defer s.closing.Unlock()
-	if s.closed = true; s.compactor != nil {
+	s.closed = true
+	if s.compactor != nil {
 		s.compactor.Close()
 	}
 	return s.state.Close()
 }
 
-// whileOpen gives timeline.ErrNotServing in place of reading a shard that is closed, or nil.
+// whileOpen calls read, and keeps the shard open meanwhile. For a nil or closed shard it returns timeline.ErrNotServing.
 func (s *Shard) whileOpen(read func() error) error {
 	if s == nil {
 		return timeline.ErrNotServing
@@ -146,10 +152,10 @@ func (s *Shard) Postings(_ context.Context, wanted table.IndexRange) (postings [
 // Progress says how far Kafka has been read.
 func (s *Shard) Progress() state.Progress { return s.state.Live.Progress() }
 
-// StartAt names every partition that is to be read, and where. It comes before their records.
+// StartAt lists every Kafka partition that will be read, with its first offset. Call it before Apply.
 func (s *Shard) StartAt(offsets []intake.Offset) { s.state.Live.StartAt(offsets) }
 
-// Apply takes in a batch from Kafka. It waits for as long as the state folder cannot be written, while look-ups go on.
+// Apply buffers a batch from Kafka. While the state folder cannot be written it keeps trying, and look-ups go on.
 func (s *Shard) Apply(ctx context.Context, batch *intake.Batch) error {
 	for {
 		err := s.state.Live.Apply(batch)
@@ -159,15 +165,13 @@ func (s *Shard) Apply(ctx context.Context, batch *intake.Batch) error {
 		s.pauseLog.Do(func() {
 			s.log.Error("consuming is paused until the state folder can be written; nothing is lost", "cause", err)
 		})
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(5 * time.Second):
+		if err := sleep.For(ctx, 5*time.Second); err != nil {
+			return err
 		}
 	}
 }
 
-// flush is called with s.flushing held, once anything runs beside it.
+// flush runs one flush, and wakes the publisher and the sender of changes. Hold s.flushing if anything else may flush.
 func (s *Shard) flush(ctx context.Context, request compactor.Request) (result compactor.Result, err error) {
 	h := s.host
 	err = h.inTurn(ctx, func() (err error) {
@@ -176,7 +180,7 @@ func (s *Shard) flush(ctx context.Context, request compactor.Request) (result co
 		}
 		started := time.Now()
 		result, err = s.compactor.Flush(ctx, request)
-		s.writingTook.Store(int64(time.Since(started)))
+		s.lastFlushTook.Store(int64(time.Since(started)))
 		if s.life.Err() == nil {
 			h.metrics.flushed(time.Since(started), result, err)
 		}
@@ -192,8 +196,8 @@ func (s *Shard) flush(ctx context.Context, request compactor.Request) (result co
 	return result, err
 }
 
-// flushWaiting commits what has been read from Kafka.
-func (s *Shard) flushWaiting(ctx context.Context) (err error) {
+// flushConsumed commits what the feed has brought. Without a feed it does nothing.
+func (s *Shard) flushConsumed(ctx context.Context) (err error) {
 	if s.feed != nil {
 		_, err = s.flush(ctx, compactor.Request{})
 	}

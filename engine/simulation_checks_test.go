@@ -53,7 +53,8 @@ func (s *simulation) published(t *engine.Table, area table.Area) map[string][]st
 		s.machine.mu.Unlock()
 		for folder, location := range locations {
 			names, err := disk.List(s.Context(), strings.TrimPrefix(location, remoteScheme))
-			if s.must(err); len(names) == 0 {
+			s.must(err)
+			if len(names) == 0 {
 				s.Fatalf("%s is published, and is empty", location)
 			}
 			for _, name := range names {

@@ -72,10 +72,10 @@ func (s *simulation) repair() {
 	}
 	key, err := t.ParseKey(e.key)
 	s.must(err)
-	asked := backfill.Repair{Erase: []backfill.Named{{Key: key}}}
+	asked := backfill.Repair{Erase: []backfill.GivenKey{{Key: key}}}
 	if e.repair != erasesRow {
 		list := s.correctionsFor(t, &e, held[e.key])
-		asked = backfill.Repair{Correct: []backfill.Corrections{{Named: asked.Erase[0], List: list}}}
+		asked = backfill.Repair{Correct: []backfill.Corrections{{GivenKey: asked.Erase[0], List: list}}}
 	}
 	s.note("%s of %s: %d/%s at %s", e.repair, e.key, e.milestone, e.part, e.at)
 	s.backfill(backfill.Request{Repair: &asked}, []modelEvent{e})

@@ -157,7 +157,8 @@ func (s *simulation) takeOver(frozen *process, done <-chan error) error {
 	} else {
 		s.stop() // the first may have claimed the table only now
 	}
-	if s.nextFault = nextFault; frozen.writer != nil {
+	s.nextFault = nextFault
+	if frozen.writer != nil {
 		_ = frozen.writer.close()
 	}
 	return errors.New("superseded")
@@ -185,10 +186,12 @@ func (s *simulation) start() {
 
 func (s *simulation) stop() {
 	if p := s.process; p != nil {
-		if p.disarm(); p.writer != nil {
+		p.disarm()
+		if p.writer != nil {
 			_ = p.writer.close() // what a failure leaves is checked at the next start
 		}
-		if s.writes += p.writes; p.after != nil {
+		s.writes += p.writes
+		if p.after != nil {
 			s.machine = p.after
 		}
 	}
@@ -432,7 +435,8 @@ func strikeEveryWrite(t *testing.T, isIceberg bool, stride int) {
 				s.flush()
 			}
 			s.checkWarehouse(false)
-			if s.clock = s.clock.AddDate(0, 0, 3); round == 1 {
+			s.clock = s.clock.AddDate(0, 0, 3)
+			if round == 1 {
 				s.stop()
 				s.must(s.machine.disk.RemoveAll(s.path(s.stateDir)))
 			}

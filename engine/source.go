@@ -16,7 +16,7 @@ type Source struct {
 	Variables   map[string]string
 }
 
-// definitionBytesMax stops the reading of a file that is plainly something else; Parse has the real limit.
+// definitionBytesMax bounds the read of a file that is plainly no definition. Parse enforces the real limit.
 const definitionBytesMax = 16 << 20
 
 // ReadDefinition reads a definition file.

@@ -190,7 +190,8 @@ func (s *spec) message(e modelEvent) []byte {
 		fields["rev"] = e.version
 	}
 	for name, v := range e.values {
-		if fields[name] = v; v == null {
+		fields[name] = v
+		if v == null {
 			fields[name] = nil
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // lagPatience is how long a stopped table's status waits for Kafka.
 const lagPatience = 2 * time.Second
 
-// NewReports makes a reader of the manifests that head gives.
+// NewReports returns the reader of summaries and overdue rows. It calls head for the manifest to report on.
 func (t *Table) NewReports(head func(context.Context) (*checkpoint.Manifest, error)) *report.Reader {
 	return report.New(report.Config{
 		Table: t.Table, Checkpoint: t.Checkpoint.Reader, Head: head,
@@ -48,7 +48,7 @@ func (t *Table) Published(ctx context.Context, withSizes bool) (p report.Publish
 	return p, nil
 }
 
-// Published is what readers see of the shard. It asks no store once this process has published.
+// Published returns what readers see of the shard. Only the sizes may need a call to the store.
 func (s *Shard) Published(ctx context.Context, withSizes bool) (p report.Published, err error) {
 	p.Publication = s.publication()
 	if withSizes {

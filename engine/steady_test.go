@@ -25,7 +25,8 @@ var steadyFor = flag.Duration("steady-for", time.Hour, "the wall time that Bench
 func BenchmarkSteadyTraffic(b *testing.B) {
 	const days, ordersADay = 360, 1000
 	check := func(err error) {
-		if b.Helper(); err != nil {
+		b.Helper()
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

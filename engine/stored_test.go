@@ -52,7 +52,8 @@ type stored struct {
 }
 
 func (s *stored) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }
@@ -192,7 +193,8 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 
 func (s *stored) damage(pattern string, at func(size int) int) (paths []string) {
 	paths, err := filepath.Glob(s.path(pattern))
-	if s.must(err); len(paths) == 0 {
+	s.must(err)
+	if len(paths) == 0 {
 		s.Fatal("nothing matches", pattern)
 	}
 	for _, path := range paths {

@@ -1,17 +1,14 @@
-// Package engine runs a table's shards: it claims them, flushes on a schedule, and has their commits published, and their changes sent.
-// Whatever can refuse a start does so before the table is claimed, so a mistake never stops a running writer.
+// Package engine runs a table's shards: it claims them, flushes them on a schedule, publishes each commit and sends the changes topic.
+// Every check that can refuse a start runs before the claim, so a mistake never stops a running writer.
 package engine
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -19,19 +16,16 @@ import (
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/config"
 	"github.com/accrue-stream/accrue/config/definition"
-	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/consumer/dimension"
-	"github.com/accrue-stream/accrue/consumer/format"
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink"
-	"github.com/accrue-stream/accrue/sink/ddl"
 	"github.com/accrue-stream/accrue/sink/hive"
 	"github.com/accrue-stream/accrue/sink/iceberg"
 	"github.com/accrue-stream/accrue/sink/metastore"
 	"github.com/accrue-stream/accrue/table"
 )
 
-// Options are what a table runs on. Only Log is needed; tests set those after Now.
+// Options adjust how a table runs. Only Log is required.
 type Options struct {
 	Log *slog.Logger
 	// ConfigFlag is how the commands that errors suggest name the definition, such as " -c orders.yaml".
@@ -39,6 +33,7 @@ type Options struct {
 	// AllowRowLoss lets a changed retention drop rows at once.
 	AllowRowLoss bool
 
+	// The rest are for tests.
 	Now          func() time.Time
 	OpenStore    storage.Opener
 	Catalog      metastore.Catalog // in place of the one that the definition names
@@ -55,26 +50,12 @@ type Table struct {
 	Checkpoint *checkpoint.Table
 	// Sink is where readers find the table.
 	Sink *sink.Target
-	// One of these is set.
+	// Exactly one of these is set, as sink.format says.
 	hive    *hive.Table
 	iceberg *iceberg.Table
 }
 
-// Refusal is an error in what the user asked for, as against a failure in doing it.
-type Refusal struct{ error }
-
-// Refuse makes a Refusal.
-func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
-
-// refuseIf makes a Refusal of an error of some kinds.
-func refuseIf(err error, kinds ...error) error {
-	if slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
-		return Refusal{err}
-	}
-	return err
-}
-
-// Open reads what is stored for a definition.
+// Open reads a table's manifests, and refuses a definition that does not fit them.
 func Open(ctx context.Context, d *definition.Definition, options Options) (*Table, error) {
 	t, err := openStores(ctx, d, options)
 	if err == nil {
@@ -90,7 +71,7 @@ func Open(ctx context.Context, d *definition.Definition, options Options) (*Tabl
 	return t, err
 }
 
-// openStores reads the manifests, and has yet to compare the definition with them.
+// openStores opens the locations and reads the manifests. It does not compare the definition with them.
 func openStores(ctx context.Context, d *definition.Definition, options Options) (_ *Table, err error) {
 	if options.Now == nil {
 		options.Now = time.Now
@@ -129,7 +110,18 @@ func (t *Table) chooseFormat() {
 	}
 }
 
-// newPublisher gives a shard's publisher. stateDir is empty for one that only reads.
+// Exists reports whether anything had been committed when the manifests were last read.
+func (t *Table) Exists() bool { return t.Checkpoint.Head().TableID != "" }
+
+// CheckExists refuses a location that holds no table yet.
+func (t *Table) CheckExists() error {
+	if !t.Exists() {
+		return Refuse("no table is published at %s; check sink.location", t.Settings.Sink.Location)
+	}
+	return nil
+}
+
+// newPublisher returns a shard's publisher. stateDir is empty for one that only reads.
 func (t *Table) newPublisher(shard *checkpoint.Shard, stateDir string) sink.Publisher {
 	if t.iceberg != nil {
 		return t.iceberg.NewPublisher(shard)
@@ -137,27 +129,7 @@ func (t *Table) newPublisher(shard *checkpoint.Shard, stateDir string) sink.Publ
 	return t.hive.NewPublisher(shard, filepath.Join(stateDir, "folders"))
 }
 
-// DDL gives the statements that let an engine read the table, and its archive, with the partitions that readers have now.
-func (t *Table) DDL(ctx context.Context, options ddl.Options) (*ddl.Script, error) {
-	if err := t.checkColumnsPublished(ctx); err != nil {
-		return nil, err
-	}
-	describe := t.hive.Describe
-	if t.iceberg != nil {
-		describe = t.iceberg.Describe
-	}
-	tables, err := describe(ctx, t.Checkpoint)
-	if err != nil {
-		return nil, err
-	}
-	script, err := ddl.For(options, tables...)
-	if err != nil {
-		return nil, Refusal{err}
-	}
-	return script, nil
-}
-
-// OpenDimensions refuses the start if a dimension cannot be read, unless an outage may be the cause.
+// OpenDimensions loads the dimensions. A failure is a Refusal, unless an outage of a remote store may be its cause.
 func (t *Table) OpenDimensions() (*dimension.Source, error) {
 	dimensions, err := dimension.Open(t.Table)
 	isRemote := func(d table.Dimension) bool { return storage.IsRemote(d.Path) }
@@ -165,46 +137,4 @@ func (t *Table) OpenDimensions() (*dimension.Source, error) {
 		err = Refusal{err}
 	}
 	return dimensions, err
-}
-
-// NewKafka prepares to read the topics of a table, which is this one or has only some of its sources.
-func (t *Table) NewKafka(of *table.Table) (*consumer.Kafka, error) {
-	if t.Settings.Kafka == nil {
-		return nil, Refuse("the definition names no brokers; add `kafka: {brokers: [localhost:9092]}`, or give `accrue backfill` files to read")
-	}
-	plan, err := format.NewPlan(of, t.Settings.Registry)
-	if err != nil {
-		return nil, Refusal{err}
-	}
-	kafka, err := consumer.NewKafka(of, t.Settings.Kafka, plan, t.Options.Log)
-	if err != nil {
-		return nil, Refusal{err}
-	}
-	return kafka, nil
-}
-
-// KafkaTopics are the topics that `accrue run` reads.
-func (t *Table) KafkaTopics() []string { return kafkaTopics(t.Definition) }
-
-func kafkaTopics(d *definition.Definition) (names []string) {
-	for _, topic := range d.Table.Topics {
-		if d.Settings.Kafka != nil && !topic.FilesOnly {
-			names = append(names, topic.Name)
-		}
-	}
-	return names
-}
-
-func topicSet(d *definition.Definition) uint32 {
-	return crc32.ChecksumIEEE([]byte(strings.Join(slices.Sorted(slices.Values(kafkaTopics(d))), " ")))
-}
-
-// MilestonesOf gives the IDs of the milestones that have a source in any of some topics.
-func (t *Table) MilestonesOf(topics []string) (ids []int) {
-	for _, m := range t.Table.Milestones {
-		if slices.ContainsFunc(m.Sources, func(s table.Source) bool { return slices.Contains(topics, s.Topic) }) {
-			ids = append(ids, m.ID)
-		}
-	}
-	return ids
 }

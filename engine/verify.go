@@ -15,7 +15,7 @@ import (
 
 // Verify checks every file of the checkpoint, and what readers see. It needs no state folder, and takes no lock.
 func (t *Table) Verify(ctx context.Context, settle time.Duration) (all *report.Verdict, err error) {
-	if t.Checkpoint.Head().TableID == "" {
+	if !t.Exists() {
 		return nil, fmt.Errorf("no table is published at %s; check sink.location", t.Settings.Sink.Location)
 	}
 	for number := range t.Checkpoint.Heads() {

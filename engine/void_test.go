@@ -19,7 +19,8 @@ import (
 func TestAVoidEventHidesNoOtherOfABusyKey(t *testing.T) {
 	dir := t.TempDir()
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -35,12 +36,13 @@ func TestAVoidEventHidesNoOtherOfABusyKey(t *testing.T) {
 	must(os.WriteFile(filepath.Join(dir, "accrue.yaml"), []byte(definition), 0o600))
 	must(os.WriteFile(filepath.Join(dir, "e.csv"), []byte("id,at\n"+strings.Repeat("k,2026-06-01\nk,2026-06-02\n", 200)), 0o600))
 	replay := backfill.Request{Files: []consumer.Input{{Topic: "e", Path: filepath.Join(dir, "e.csv")}}}
-	void := backfill.Corrections{Named: backfill.Named{Key: []byte("k")}, List: []table.Correction{{Kind: table.Void, Target: table.Target{Column: -1}}}}
+	void := backfill.Corrections{GivenKey: backfill.GivenKey{Key: []byte("k")}, List: []table.Correction{{Kind: table.Void, Target: table.Target{Column: -1}}}}
 	run(replay)
 	run(backfill.Request{Repair: &backfill.Repair{Correct: []backfill.Corrections{void}}})
 	run(replay)
 	_, rows, err := parquettest.ReadTable(filepath.Join(dir, "warehouse"))
-	if must(err); len(rows) != 1 || rows[0]["at"] != "2026-06-02 00:00:00" {
+	must(err)
+	if len(rows) != 1 || rows[0]["at"] != "2026-06-02 00:00:00" {
 		t.Errorf("got %v", rows)
 	}
 }

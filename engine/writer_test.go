@@ -33,7 +33,7 @@ func (w *writer) close() error { return errors.Join(w.Close(), w.host.Close()) }
 
 // apply fails where Apply would wait.
 func (w *writer) apply(batch *intake.Batch) error {
-	w.host.Note(batch)
+	w.host.Observe(batch)
 	return w.State().Live.Apply(batch)
 }
 

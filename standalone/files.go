@@ -19,7 +19,7 @@ import (
 )
 
 // FilesRunner serves a table that has no Kafka, with all of its shards. Only backfills bring it records, and move its clock.
-// It flushes on the usual schedule, which follows changed dimensions and clears up. Its methods may be called at any time.
+// It still flushes on schedule, to follow changed dimensions and remove old files. Its methods may be called at any time.
 type FilesRunner struct {
 	*report.Reader
 	table   *engine.Table
@@ -29,7 +29,7 @@ type FilesRunner struct {
 	shards  []int
 }
 
-// NewFilesRunner makes a FilesRunner.
+// NewFilesRunner returns a FilesRunner, which claims nothing until Run.
 func NewFilesRunner(t *engine.Table, metrics prometheus.Registerer) *FilesRunner {
 	r := &FilesRunner{Reader: t.NewReports(t.Checkpoint.Refresh), table: t, metrics: metrics}
 	for number := range t.Checkpoint.Heads() {
@@ -58,7 +58,7 @@ func (r *FilesRunner) Run(ctx context.Context) (err error) {
 		return unlessStopped(ctx, err)
 	}
 	defer func() { err = errors.Join(err, host.Close()) }()
-	host.Share(len(r.shards))
+	host.ShareMemory(len(r.shards))
 	shards := make([]*engine.Shard, len(r.shards))
 	for number := range shards {
 		if shards[number], err = host.Claim(ctx, number, noFeed{}); err != nil {
@@ -74,7 +74,7 @@ func (r *FilesRunner) Run(ctx context.Context) (err error) {
 
 	group, running := errgroup.WithContext(ctx)
 	for _, s := range shards {
-		group.Go(func() error { return s.Keep(running) })
+		group.Go(func() error { return s.Run(running) })
 	}
 	group.Go(func() error { control.Serve(running, t, controlledFiles{r, shards}); return nil })
 	err = group.Wait()
@@ -98,7 +98,7 @@ func (r *FilesRunner) checkNotFromKafka() error {
 	return nil
 }
 
-// shard gives nil, whose answer is timeline.ErrNotServing, while the table starts or stops.
+// shard returns nil while the table starts or stops. A nil shard answers with timeline.ErrNotServing.
 func (r *FilesRunner) shard(number int) *engine.Shard {
 	if host := r.serving.Load(); host != nil {
 		return host.Shard(number)
@@ -151,6 +151,7 @@ func (r *FilesRunner) Status(ctx context.Context, withPartitions bool) (*report.
 	return status, nil
 }
 
+// controlledFiles is a FilesRunner as commands reach it through the control socket.
 type controlledFiles struct {
 	*FilesRunner
 	claimed []*engine.Shard

@@ -1,5 +1,5 @@
-// Package standalone runs a table in one process: one of a single shard from Kafka, or any that has no Kafka.
-// Package cluster shares the shards of the rest among several.
+// Package standalone runs a table in one process. Runner is for a table with Kafka and no shards, and FilesRunner for one
+// without Kafka. Package cluster runs the tables that have both.
 package standalone
 
 import (
@@ -54,18 +54,18 @@ func New(t *engine.Table, metrics prometheus.Registerer, acceptLoss bool) (*Runn
 // Run consumes and flushes until ctx ends or it cannot go on. Either way it publishes what it has read.
 func (r *Runner) Run(ctx context.Context) (err error) {
 	defer r.kafka.Close()
-	var host *engine.Host
-	var s *engine.Shard
-	if err = r.table.CheckLoss(ctx, r.table.Options.Now().UnixMicro()); err == nil {
-		_, err = r.kafka.Check(ctx)
+	if err := r.table.CheckLoss(ctx, r.table.Options.Now().UnixMicro()); err != nil {
+		return unlessStopped(ctx, err)
 	}
-	if err == nil {
-		host, err = r.table.NewHost(ctx)
+	if _, err := r.kafka.Check(ctx); err != nil {
+		return unlessStopped(ctx, err)
 	}
-	if err == nil {
-		defer func() { err = errors.Join(err, host.Close()) }()
-		s, err = host.Claim(ctx, 0, r.kafka)
+	host, err := r.table.NewHost(ctx)
+	if err != nil {
+		return unlessStopped(ctx, err)
 	}
+	defer func() { err = errors.Join(err, host.Close()) }()
+	s, err := host.Claim(ctx, 0, r.kafka)
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}
@@ -79,7 +79,7 @@ func (r *Runner) Run(ctx context.Context) (err error) {
 	group.Go(func() error {
 		return r.kafka.Follow(running, saved, len(saved) == 0, r.applier(running, host, s, len(saved) == 0))
 	})
-	group.Go(func() error { return s.Keep(running) })
+	group.Go(func() error { return s.Run(running) })
 	group.Go(func() error { control.Serve(running, r.table, controlled{r, s}); return nil })
 	group.Go(func() error {
 		backfill.FillGaps(running, r.table, s.Head().Gaps, func(request backfill.Request) (backfill.Summary, error) {
@@ -98,30 +98,31 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-// applier gives Follow's apply. Its first batch says where each partition starts, and the table is ready after that.
+// applier returns the function that takes Kafka's batches. The first one has only the offsets at which each partition starts.
 func (r *Runner) applier(ctx context.Context, host *engine.Host, s *engine.Shard, isNew bool) consumer.Apply {
 	var first sync.Once
 	return func(batch *intake.Batch) (err error) {
-		first.Do(func() {
-			// A new table's start is stored at once: after a crash, `latest` would mean somewhere else.
-			s.StartAt(batch.Offsets)
-			if isNew {
-				err = s.Flush()
-			}
-			if isNew && err == nil {
-				_, _ = s.Publish(true) // Keep reports a failure, and tries again
-			}
-			if err == nil {
-				r.serving.Store(s)
-				r.table.Options.Log.Info("consuming", "table", r.table.Shape.Name, "partitions", len(batch.Offsets), "location", r.table.Settings.Sink.Location)
-			}
-		})
+		first.Do(func() { err = r.startServing(s, batch.Offsets, isNew) })
 		if err != nil {
 			return err
 		}
-		host.Note(batch)
+		host.Observe(batch)
 		return s.Apply(ctx, batch)
 	}
+}
+
+func (r *Runner) startServing(s *engine.Shard, starts []intake.Offset, isNew bool) error {
+	s.StartAt(starts)
+	if isNew {
+		// Commit the start at once: after a crash, `start: latest` would mean later offsets.
+		if err := s.Flush(); err != nil {
+			return err
+		}
+		_, _ = s.Publish(true) // Shard.Run reports a failure, and tries again
+	}
+	r.serving.Store(s)
+	r.table.Options.Log.Info("consuming", "table", r.table.Shape.Name, "partitions", len(starts), "location", r.table.Settings.Sink.Location)
+	return nil
 }
 
 // Ready is nil while the table is consuming and publishing, and otherwise says why it is not.
@@ -161,7 +162,7 @@ func (r *Runner) statusOf(ctx context.Context, s *engine.Shard, withPartitions b
 	return status
 }
 
-// controlled answers commands from the claim on, as they need not wait for Kafka.
+// controlled is a Runner as commands reach it. It answers as soon as the shard is claimed, without waiting for Kafka.
 type controlled struct {
 	runner *Runner
 	*engine.Shard

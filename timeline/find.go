@@ -106,6 +106,15 @@ func (k *Tracker) Find(ctx context.Context, source Source, q Query) (*Found, err
 	return found, err
 }
 
+// FindKeys gives the stored keys of all rows that have a query's value, whatever its limit.
+func (k *Tracker) FindKeys(ctx context.Context, source Source, q Query) (keys [][]byte, err error) {
+	err = k.eachFound(ctx, source, q, func(posting []byte, _ *Timeline) bool {
+		keys = append(keys, posting[table.PostingTimeBytes:])
+		return true
+	})
+	return keys, err
+}
+
 // eachFound calls each with the rows that have a query's value, newest first, until it returns false. Pending and archived
 // rows are among them. The query's limit says only how many are asked for at a time. A row is valid only during its call.
 func (k *Tracker) eachFound(ctx context.Context, source Source, q Query, each func(posting []byte, row *Timeline) bool) error {

@@ -115,7 +115,8 @@ func mergeFlags(cmd *cobra.Command) merge {
 func (m merge) do(cmd *cobra.Command, loaded control.Running, request backfill.Request) error {
 	started, bar := time.Now(), newProgressBar(len(request.Files) > 0)
 	summary, err := runBackfill(cmd, loaded, request, bar.show)
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	if *m.asJSON {
@@ -129,14 +130,14 @@ func (m merge) do(cmd *cobra.Command, loaded control.Running, request backfill.R
 	switch {
 	case err != nil:
 		return err
-	case summary.Held && !request.Replace.DryRun && uint64(summary.Counts.Rejected) > *m.maxRejects:
+	case summary.HeldBack && !request.Replace.DryRun && uint64(summary.Counts.Rejected) > *m.maxRejects:
 		return engine.Refuse("nothing was replaced, as %d records would be rejected; fix them, or raise --max-rejects", summary.Counts.Rejected)
-	case summary.Held && !request.Replace.DryRun:
+	case summary.HeldBack && !request.Replace.DryRun:
 		return engine.Refuse("nothing was replaced, as %d rows would be lost and %d would lose a milestone or part; give input that has them, or add --allow-row-loss",
 			summary.Lost, summary.Shortened)
 	case uint64(summary.Counts.Rejected) <= *m.maxRejects:
 		return nil
-	case summary.Held:
+	case summary.HeldBack:
 		return tooManyRejects{fmt.Errorf("%d records would be rejected", summary.Counts.Rejected)}
 	}
 	return tooManyRejects{fmt.Errorf("%d rejected records are kept, and the rest is published; see `accrue rejects list%s`", summary.Counts.Rejected, m.config.flag())}
@@ -178,14 +179,14 @@ func summaryOf(s *backfill.Summary, replacing bool) any {
 		Replace   *replacement `json:"replace,omitempty"`
 	}{outcomes: outcomesOf(s), Archived: s.Archived, Dropped: s.Dropped, Added: s.Added, Changed: s.Changed, Outranked: s.Outranked, Erased: s.Erased}
 	if replacing {
-		out.Replace = &replacement{Done: !s.Held, Lost: s.Lost, Shortened: s.Shortened, Ignored: s.Ignored}
+		out.Replace = &replacement{Done: !s.HeldBack, Lost: s.Lost, Shortened: s.Shortened, Ignored: s.Ignored}
 	}
 	return out
 }
 
 func printSummary(s *backfill.Summary, t *table.Table, replacing bool, took time.Duration) {
 	printOutcomes(s)
-	if s.Held {
+	if s.HeldBack {
 		sayf("Rows, if replaced: ")
 	} else {
 		sayf("Rows: ")

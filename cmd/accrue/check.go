@@ -121,7 +121,7 @@ func checkJSON(t *engine.Table, report *backfill.Report, missing gaps) any {
 		"sample": outcomesOf(&report.Sample), "rows": append([]*timeline.Timeline{}, report.SampleRows...),
 		"differences": append([]string{}, report.Differences...), "lost_values": append([]table.Loss{}, report.Loss.Values...),
 		"drops": report.Loss.Rows, "drops_by_now": report.LossByNow.Rows, "edits": append([]string{}, report.Edits...),
-		"unread_milestones":    append([]string{}, backfill.NamesOf(t, report.Gaps)...),
+		"unread_milestones":    append([]string{}, backfill.MilestoneNames(t, report.Gaps)...),
 		"unreached_milestones": missing.milestones, "empty_columns": missing.columns,
 		"differing_values": append([]backfill.Differing{}, report.Differing...),
 		"shifted_times":    append([]backfill.Shift{}, report.Shifts...),
@@ -189,7 +189,7 @@ func printUnapplied(t *engine.Table, report *backfill.Report) {
 	if notice := t.EditsNotice(report.Edits); notice != "" {
 		sayf("%s\n", printable(notice))
 	}
-	if names := backfill.NamesOf(t, report.Gaps); len(names) > 0 {
+	if names := backfill.MilestoneNames(t, report.Gaps); len(names) > 0 {
 		sayf("Older rows may lack events of %s. `accrue run` replays what Kafka holds of them; backfill files for the rest\n", strings.Join(names, ", "))
 	}
 }

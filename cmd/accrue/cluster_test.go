@@ -94,7 +94,8 @@ func TestInstancesShareTheShardsAndAnswerForEachOther(t *testing.T) {
 	want := s.create(1, 40)
 	accrue(t, s.dir, 0, "wait", "--through", "now", "--timeout", "2m")
 	first.awaitText("/metrics", "accrue_changes_unsent_rows 0\n")
-	if first.stop(syscall.SIGTERM); s.table("warehouse", "order_id") != want {
+	first.stop(syscall.SIGTERM)
+	if s.table("warehouse", "order_id") != want {
 		t.Errorf("got %q", s.table("warehouse", "order_id"))
 	}
 	if said := accrue(t, s.dir, 0, "status", "--json"); !strings.Contains(said, `"rejects": 1`) && !strings.Contains(said, `"rejects":1`) {
@@ -225,7 +226,8 @@ func TestADefinitionChangesOneInstanceAtATime(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(s.dir, "new.yaml"), []byte(text), 0o600))
 	changed := start(t, s.dir, "run", "-c", "new.yaml")
 	old.awaitText("/readyz", "stands by")
-	if changed.stop(syscall.SIGKILL); s.table("warehouse", "is_timeout") != strings.Repeat("1\n", 6) {
+	changed.stop(syscall.SIGKILL)
+	if s.table("warehouse", "is_timeout") != strings.Repeat("1\n", 6) {
 		t.Errorf("got %q", s.table("warehouse", "is_timeout"))
 	}
 }
@@ -285,7 +287,8 @@ func TestReshardKeepsEveryValueAndGoesOnFromTheSameOffsets(t *testing.T) {
 	accrue(t, s.dir, exitRefused, "reshard", "--into", "five.yaml")
 	accrue(t, s.dir, 0, "reshard", "-c", "five.yaml", "--into", "two.yaml")
 	for _, name := range []string{"five", "two"} {
-		if accrue(t, s.dir, 0, "verify", "-c", name+".yaml"); s.table(name, columns...) != want {
+		accrue(t, s.dir, 0, "verify", "-c", name+".yaml")
+		if s.table(name, columns...) != want {
 			t.Errorf("%s differs", name)
 		}
 	}

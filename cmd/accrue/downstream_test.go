@@ -114,7 +114,8 @@ func TestChangesOutliveAnOutageAndACrash(t *testing.T) {
 			last, overdue = change.Sequence, change.Row.IsTimeout == 1
 		}
 	}
-	if p.stop(syscall.SIGTERM); len(must(os.ReadDir(filepath.Join(s.dir, "warehouse/_accrue/shard-0/_private/outbox")))(t)) > 0 {
+	p.stop(syscall.SIGTERM)
+	if len(must(os.ReadDir(filepath.Join(s.dir, "warehouse/_accrue/shard-0/_private/outbox")))(t)) > 0 {
 		t.Error("changes that were sent are still stored")
 	}
 }
@@ -128,11 +129,13 @@ func TestDoneSignalsStartAfreshWithKafka(t *testing.T) {
 	accrue(t, s.dir, 0, "wait", "-c", "files.yaml", "--through", earlier)
 
 	accrue(t, s.dir, exitFailed, "wait", "--through", earlier, "--timeout", "10ms")
-	if accrue(t, s.dir, 0, "backfill", workload.Topics[0]+"=old.jsonl"); s.markers() != 0 {
+	accrue(t, s.dir, 0, "backfill", workload.Topics[0]+"=old.jsonl")
+	if s.markers() != 0 {
 		t.Error("a partition is marked, and the topics have not been read")
 	}
 	accrue(t, s.dir, 0, "backfill")
-	if accrue(t, s.dir, 0, "wait", "--through", earlier, "--timeout", "10ms"); s.markers() != 1 {
+	accrue(t, s.dir, 0, "wait", "--through", earlier, "--timeout", "10ms")
+	if s.markers() != 1 {
 		t.Error("a replay of all the topics marked nothing")
 	}
 }
@@ -153,7 +156,8 @@ func TestWaitCoversAPartitionThatWasJustAdded(t *testing.T) {
 	client := s.client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	must(request.RequestWith(t.Context(), client))(t)
 	check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: workload.Topics[0], Partition: 1, Value: []byte(created(1, 0))}).FirstErr())
-	if accrue(t, s.dir, 0, "wait", "--through", "now", "--timeout", "2m"); s.table("warehouse", "order_id") != "1\n" {
+	accrue(t, s.dir, 0, "wait", "--through", "now", "--timeout", "2m")
+	if s.table("warehouse", "order_id") != "1\n" {
 		t.Error("wait returned without the new partition's record")
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,27 +35,25 @@ A key without a row is an error, and nothing is then erased. If "accrue run" is 
 			return err
 		}
 		keys, err := typedKeys(cmd, loaded.Definition.Table, args, *from)
-		if err == nil && len(*by) > 0 {
-			_, err = runBackfill(cmd, loaded, backfill.Request{Repair: &backfill.Repair{OnlyFlush: true}}, func(backfill.Progress) {})
-		}
-		for i := 0; i < len(*by) && err == nil; i++ {
-			keys, err = appendKeysBy(cmd, keys, loaded, (*by)[i], *allowMissing)
-		}
 		if err != nil {
 			return err
 		}
-		return repair.do(cmd, loaded, backfill.Repair{Erase: keys, AllowMissing: *allowMissing}, printErased)
+		found, err := keysBy(cmd, loaded, *by, *allowMissing)
+		if err != nil {
+			return err
+		}
+		return repair.do(cmd, loaded, backfill.Repair{Erase: append(keys, found...), AllowMissing: *allowMissing}, printErased)
 	}
 	return cmd
 }
 
-func typedKeys(cmd *cobra.Command, t *table.Table, args, paths []string) (keys []backfill.Named, _ error) {
+func typedKeys(cmd *cobra.Command, t *table.Table, args, paths []string) (keys []backfill.GivenKey, _ error) {
 	for _, text := range args {
 		key, err := t.ParseKey(text)
 		if err != nil {
 			return nil, engine.Refuse("%w", err)
 		}
-		keys = append(keys, backfill.Named{Key: key})
+		keys = append(keys, backfill.GivenKey{Key: key})
 	}
 	for _, path := range paths {
 		read, err := backfill.ReadKeys(cmd.Context(), t, path)
@@ -68,33 +65,33 @@ func typedKeys(cmd *cobra.Command, t *table.Table, args, paths []string) (keys [
 	return keys, nil
 }
 
-func appendKeysBy(cmd *cobra.Command, keys []backfill.Named, loaded control.Running, by string, allowMissing bool) ([]backfill.Named, error) {
-	t, known := loaded.Definition.Table, len(keys)
-	for cursor := new(""); cursor != nil; {
-		query, err := parseBy(t, by, *cursor, timeline.PageRowsMax)
+// keysBy returns the keys of the rows that match the --by flags.
+func keysBy(cmd *cobra.Command, loaded control.Running, flags []string, allowMissing bool) (keys []backfill.GivenKey, _ error) {
+	if len(flags) == 0 {
+		return nil, nil
+	}
+	// An index lists only flushed rows.
+	if _, err := runBackfill(cmd, loaded, backfill.Request{Flush: true}, func(backfill.Progress) {}); err != nil {
+		return nil, err
+	}
+	t := loaded.Definition.Table
+	for _, by := range flags {
+		query, err := parseBy(t, by, "", timeline.PageRowsMax)
 		if err != nil {
 			return nil, err
 		}
-		query.Values = query.Values[:1] // or erasing #12 a second time would erase 12
-		found, err := findRows(cmd, loaded, query)
+		// Take the value only as it was typed. Otherwise erasing "#12" a second time would erase "12".
+		query.Values = query.Values[:1]
+		found, err := ask(cmd, loaded, control.Running.FindKeys, (*timeline.Tracker).FindKeys, query)
 		if err != nil {
 			return nil, err
 		}
-		for _, encoded := range found.Rows {
-			var row struct{ Key string }
-			if err := json.Unmarshal(encoded, &row); err != nil {
-				return nil, err
-			}
-			key, err := t.ParseKey(row.Key)
-			if err != nil {
-				return nil, err
-			}
-			keys = append(keys, backfill.Named{Key: key})
+		if len(found) == 0 && !allowMissing {
+			return nil, engine.Refuse("%w\nNothing was changed", noRowWith(t, query))
 		}
-		if len(keys) == known && !allowMissing {
-			return nil, engine.Refuse("%s has no row whose %s is %q\nNothing was changed", t.Name, query.Name, query.Values[0])
+		for _, key := range found {
+			keys = append(keys, backfill.GivenKey{Key: key})
 		}
-		cursor = found.Next
 	}
 	return keys, nil
 }

@@ -62,7 +62,8 @@ flags, on any day, repeats events and changes none. Once the history is sent, --
 			return err
 		}
 		today := time.UnixMicro(zone.StartOfDay(zone.Day(time.Now().UnixMicro())))
-		if options.End = today; end != value.NoTime {
+		options.End = today
+		if end != value.NoTime {
 			options.End = time.UnixMicro(end)
 		}
 		options.Start = options.End.UTC().AddDate(0, 0, -int(*days)) // the host's clock changes must not shift it

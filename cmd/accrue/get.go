@@ -57,11 +57,7 @@ func getRow(cmd *cobra.Command, loaded control.Running, text string, asJSON bool
 	if err != nil {
 		return engine.Refuse("%w", err)
 	}
-	row, err := loaded.LookUp(cmd.Context(), key)
-	if unreachable(err) {
-		warnIfSilent(err)
-		row, err = readCommitted(cmd, loaded, (*timeline.Tracker).LookUp, key)
-	}
+	row, err := ask(cmd, loaded, control.Running.LookUp, (*timeline.Tracker).LookUp, key)
 	switch {
 	case err != nil:
 		return err
@@ -87,22 +83,13 @@ func parseBy(t *table.Table, by, cursor string, limit int) (timeline.Query, erro
 	return query, nil
 }
 
-func findRows(cmd *cobra.Command, loaded control.Running, query timeline.Query) (*timeline.Found, error) {
-	found, err := loaded.Find(cmd.Context(), query)
-	if unreachable(err) {
-		warnIfSilent(err)
-		return readCommitted(cmd, loaded, (*timeline.Tracker).Find, query)
-	}
-	return found, err
-}
-
 func getRowsBy(cmd *cobra.Command, loaded control.Running, by, cursor string, limit int, asJSON bool) error {
 	t := loaded.Definition.Table
 	query, err := parseBy(t, by, cursor, limit)
 	if err != nil {
 		return err
 	}
-	found, err := findRows(cmd, loaded, query)
+	found, err := ask(cmd, loaded, control.Running.Find, (*timeline.Tracker).Find, query)
 	switch {
 	case err != nil:
 	case asJSON:
@@ -111,12 +98,16 @@ func getRowsBy(cmd *cobra.Command, loaded control.Running, by, cursor string, li
 		err = printFound(t, found)
 	}
 	if err == nil && len(found.Rows) == 0 && cursor == "" {
-		return fmt.Errorf("%s has no row whose %s is %q", t.Name, query.Name, query.Values[0])
+		return noRowWith(t, query)
 	}
 	return err
 }
 
-// unreachable reports whether the files must answer: no process runs or answers, or the user may read them but not the state folder.
+func noRowWith(t *table.Table, query timeline.Query) error {
+	return fmt.Errorf("%s has no row whose %s is %q", t.Name, query.Name, query.Values[0])
+}
+
+// unreachable reports whether the files must answer: no process runs or answers, or the user may not open its socket.
 func unreachable(err error) bool {
 	return errors.Is(err, control.ErrNotRunning) || errors.Is(err, control.ErrSilent) || errors.Is(err, fs.ErrPermission)
 }
@@ -127,17 +118,24 @@ func warnIfSilent(err error) {
 	}
 }
 
-// readCommitted answers from the last flush.
-func readCommitted[Question, Answer any](
+// ask puts a question to the running process or, if that is unreachable, to the checkpoint of the last flush.
+func ask[Question, Answer any](
 	cmd *cobra.Command, loaded control.Running,
-	ask func(*timeline.Tracker, context.Context, timeline.Source, Question) (*Answer, error), question Question,
-) (*Answer, error) {
+	askProcess func(control.Running, context.Context, Question) (Answer, error),
+	askCheckpoint func(*timeline.Tracker, context.Context, timeline.Source, Question) (Answer, error),
+	question Question,
+) (Answer, error) {
+	answer, err := askProcess(loaded, cmd.Context(), question)
+	if !unreachable(err) {
+		return answer, err
+	}
+	warnIfSilent(err)
 	t, err := openTable(cmd, loaded)
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
-	if t.Checkpoint.Head().TableID == "" {
-		return nil, fmt.Errorf("no table is published at %s; check sink.location, or start `accrue run` or `accrue backfill`", t.Settings.Sink.Location)
+	if !t.Exists() {
+		return answer, fmt.Errorf("no table is published at %s; check sink.location, or start `accrue run` or `accrue backfill`", t.Settings.Sink.Location)
 	}
-	return ask(timeline.NewTracker(t.Table), cmd.Context(), t.Committed(), question)
+	return askCheckpoint(timeline.NewTracker(t.Table), cmd.Context(), t.Committed(), question)
 }

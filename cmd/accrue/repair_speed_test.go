@@ -22,7 +22,8 @@ var repairedOrders = flag.Int("orders", 2_000_000, "the size of BenchmarkRepair'
 // BenchmarkRepair times whole commands for one random row, beside a running table that gets 1,000 new orders before each.
 func BenchmarkRepair(b *testing.B) {
 	must := func(err error) {
-		if b.Helper(); err != nil {
+		b.Helper()
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

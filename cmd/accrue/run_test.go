@@ -251,7 +251,8 @@ func TestASecondWriterTakesOverOrIsRefused(t *testing.T) {
 		t.Errorf("the first writer ended with %d:\n%s", status, first.log())
 	}
 	second.awaitText("/v1/rows/2", "create_time")
-	if second.stop(syscall.SIGTERM); s.table("warehouse", "order_id") != "1\n2\n" {
+	second.stop(syscall.SIGTERM)
+	if s.table("warehouse", "order_id") != "1\n2\n" {
 		t.Errorf("got %q", s.table("warehouse", "order_id"))
 	}
 }

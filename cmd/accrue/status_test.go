@@ -73,7 +73,8 @@ func TestRunNeedsItsToken(t *testing.T) {
 	request := must(http.NewRequest(http.MethodGet, p.address+"/v1/status", nil))(t)
 	request.Header.Set("Authorization", "Bearer secret")
 	response := must(http.DefaultClient.Do(request))(t)
-	if check(t, response.Body.Close()); response.StatusCode != 200 || p.status("/v1/status") != 401 || p.status("/metrics") != 401 || p.status("/") != 200 {
+	check(t, response.Body.Close())
+	if response.StatusCode != 200 || p.status("/v1/status") != 401 || p.status("/metrics") != 401 || p.status("/") != 200 {
 		t.Errorf("with the token: %s", response.Status)
 	}
 }

@@ -218,7 +218,8 @@ func (b *builder) linkOverdue(c int, doc *overdueDoc) {
 	case column.Calendar != nil:
 		b.checkDeadlineComes(column, doc.After)
 	case doc.At.given():
-		if column.At = b.input(c, "at", doc.At); b.isKnownNotToBe(column.At, value.Timestamp) {
+		column.At = b.input(c, "at", doc.At)
+		if b.isKnownNotToBe(column.At, value.Timestamp) {
 			b.add(doc.At.line, "at needs a timestamp column, but %q is %s", doc.At.value, b.table.Columns[column.At].Type)
 		}
 	}

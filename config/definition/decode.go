@@ -76,7 +76,8 @@ func resolve(node *yaml.Node) *yaml.Node {
 
 // afford counts work against the bound, and is false once that is passed.
 func (d *decoder) afford(bytes int) bool {
-	if d.spent += nodeBytes + bytes; d.spent > expandedBytesMax && !d.more {
+	d.spent += nodeBytes + bytes
+	if d.spent > expandedBytesMax && !d.more {
 		d.add(0, "the definition is over %d MiB once its aliases and variables are expanded", expandedBytesMax>>20)
 	}
 	return d.spent <= expandedBytesMax && !d.more
@@ -96,7 +97,8 @@ func (d *decoder) decode(key string, tag reflect.StructTag, node *yaml.Node, int
 	case into.Kind() == reflect.Pointer:
 		if tag.Get("switch") != "" && node.Kind == yaml.ScalarNode {
 			var on flag
-			if d.decodeScalar(key, "", node, &on); !on {
+			d.decodeScalar(key, "", node, &on)
+			if !on {
 				return
 			}
 			node = &yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
@@ -167,7 +169,8 @@ func (d *decoder) decodeScalar(key string, tag reflect.StructTag, node *yaml.Nod
 		written.unexpanded = node.Value
 	}
 	if allowed := enums[tag.Get("enum")]; allowed != nil && written.given() {
-		if written.value = strings.ToLower(written.value); !slices.Contains(allowed, written.value) {
+		written.value = strings.ToLower(written.value)
+		if !slices.Contains(allowed, written.value) {
 			d.unknown(key, written, allowed)
 		}
 	}

@@ -21,7 +21,8 @@ func (o Overrides) apply(root *yaml.Node, found *problems) {
 }
 
 func override(section *yaml.Node, path string, value any) error {
-	if section = resolve(section); section.Kind != yaml.MappingNode {
+	section = resolve(section)
+	if section.Kind != yaml.MappingNode {
 		return nil
 	}
 	key, rest, isNested := strings.Cut(path, ".")

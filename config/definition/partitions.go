@@ -91,7 +91,8 @@ func (b *builder) fillTimePartition(p *table.Partition, doc *partitionDoc) {
 	if p.Grain == table.Monthly {
 		usual = "yyyy-MM"
 	}
-	if p.Format = b.timeFormat("format", doc.Format.or(text{value: usual})); p.Format == nil {
+	p.Format = b.timeFormat("format", doc.Format.or(text{value: usual}))
+	if p.Format == nil {
 		return
 	}
 	if first, second, found := confusedPeriods(p); found {
