@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -19,6 +20,9 @@ const readmePath = "../../README.md"
 
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+	localLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
 	shellWord   = regexp.MustCompile(`#.*|&&|\|\||[|;&\n]|\d?[<>]+|(?:"[^"]*"|'[^']*'|[^\s|;&<>])+`)
 	// What may stand before the program: nothing, a prompt, variables, or a wrapper such as `kubectl exec POD --`.
 	callPrefix = regexp.MustCompile(`^(?:\$ |sudo |time |\w+=\S* |.* -- )*(?:go run \./cmd/|\S*/)?accrue$`)
@@ -99,6 +103,32 @@ func TestWrongDocumentedCommandsAreNoticed(t *testing.T) {
 	} {
 		if calls := callsIn(script); len(calls) != 1 || parseCall(calls[0]) == nil {
 			t.Errorf("%q gave %q, and no error", script, calls)
+		}
+	}
+}
+
+// prose gives a page without its code blocks.
+func prose(t *testing.T, path string) string {
+	return fencedBlock.ReplaceAllString(string(must(os.ReadFile(path))(t)), "")
+}
+
+// anchorsIn names a page's headings as GitHub does.
+func anchorsIn(page string) (anchors []string) {
+	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
+}
+
+func TestDocumentedLinksExist(t *testing.T) {
+	for _, path := range append(must(filepath.Glob("../../*.md"))(t), must(filepath.Glob("../../*/*.md"))(t)...) {
+		for _, link := range localLink.FindAllStringSubmatch(prose(t, path), -1) {
+			target, anchor := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path))), link[2]
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", path, err)
+			} else if anchor != "" && !slices.Contains(anchorsIn(prose(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", path, target, anchor)
+			}
 		}
 	}
 }
