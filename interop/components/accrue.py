@@ -12,11 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from components.process import CACHE, LOOPBACK, ROOT, Service, free_ports, run, service
+from components.process import LOOPBACK, ROOT, Service, cache_entry, free_ports, no_proxy, run, service
 
 RELEASE = "4fd1c06"
-
-_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @cache
@@ -24,8 +22,8 @@ def binary() -> Path:
     """The one that ACCRUE_BINARY names, or else a new build."""
     if given := os.environ.get("ACCRUE_BINARY"):
         return Path(given)
-    built = CACHE / "accrue"
-    run(["env", "CGO_ENABLED=0", "go", "build", "-o", built, "./cmd/accrue"], cwd=ROOT)
+    with cache_entry("accrue") as built:
+        _build(ROOT, built)
     return built
 
 
@@ -34,13 +32,16 @@ def released() -> Path:
     """The last build that wrote format 1: the one that ACCRUE_RELEASED names, or else one from git's history."""
     if given := os.environ.get("ACCRUE_RELEASED"):
         return Path(given)
-    built = CACHE / f"accrue-{RELEASE}"
-    if not built.exists():
-        with tempfile.TemporaryDirectory() as folder:
+    with cache_entry(f"accrue-{RELEASE}") as built, tempfile.TemporaryDirectory() as folder:
+        if not built.exists():
             run(["git", "archive", f"--output={folder}/source.tar", RELEASE], cwd=ROOT)
             run(["tar", "-xf", "source.tar"], cwd=Path(folder))
-            run(["env", "CGO_ENABLED=0", "go", "build", "-o", built, "./cmd/accrue"], cwd=Path(folder))
+            _build(Path(folder), built, "-pgo=off")  # its speed does not matter, and the profile costs minutes
     return built
+
+
+def _build(source: Path, built: Path, *flags: str) -> None:
+    run(["env", "CGO_ENABLED=0", "go", "build", *flags, "-o", built, "./cmd/accrue"], cwd=source)
 
 
 def call(*arguments: str | Path) -> str:
@@ -62,7 +63,7 @@ class Running(Service):
     def get(self, path: str) -> str:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         request = urllib.request.Request(f"http://{self.address}{path}", headers=headers)
-        with _direct.open(request, timeout=10) as response:
+        with no_proxy.open(request, timeout=10) as response:
             return str(response.read(), "utf-8")
 
     def row(self, key: object) -> Any:

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from components import java, spark
-from components.process import CACHE, LOOPBACK, Command, free_ports, run, service
+from components.process import LOOPBACK, Command, cache_entry, free_ports, no_proxy, run, service
 from components.queries import Answers, Query, Row, marked_answers
 
 
 def _python(name: str, *requirements: str) -> Path:
-    folder = CACHE / name
-    if not (folder / "done").exists():
-        run([sys.executable, "-m", "venv", folder])
-        run([folder / "bin" / "python", "-m", "pip", "install", "--quiet", *requirements], timeout_seconds=1800)
-        (folder / "done").touch()
+    with cache_entry(name) as folder:
+        if not (folder / "done").exists():
+            run([sys.executable, "-m", "venv", folder])
+            run([folder / "bin" / "python", "-m", "pip", "install", "--quiet", *requirements], timeout_seconds=1800)
+            (folder / "done").touch()
     return folder / "bin" / "python"
 
 
@@ -61,7 +61,7 @@ def glue_table(url: str, name: str) -> Any:
         "Authorization": "AWS4-HMAC-SHA256 Credential=interop/20260101/us-east-1/glue/aws4_request",
     }
     request = urllib.request.Request(url, json.dumps({"DatabaseName": database, "Name": bare}).encode(), headers)
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as response:
+    with no_proxy.open(request, timeout=30) as response:
         return json.load(response)["Table"]
 
 

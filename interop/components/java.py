@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from components.process import CACHE, ROOT, run
+from components.process import ROOT, cache_entry, run
 
 
 def classpath(name: str) -> str:
@@ -12,27 +12,16 @@ def classpath(name: str) -> str:
     folder = ROOT / "interop" / "java" / name
     pom, sources = folder / "pom.xml", sorted(folder.glob("*.java"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [pom, *sources])).hexdigest()[:12]
-    built = CACHE / f"{name}-{digest}"
-    listing, done = built / "jars", built / "done"
-    if not done.exists() or not all(Path(jar).exists() for jar in listing.read_text().split(os.pathsep)):
-        built.mkdir(parents=True, exist_ok=True)
-        run(["mvn", "-B", "-q", "-f", pom, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"])
-        if sources:
-            run(
-                [
-                    "javac",
-                    "-Xlint:all,-path",
-                    "-Werror",
-                    "-proc:none",
-                    "-cp",
-                    listing.read_text(),
-                    "-d",
-                    built,
-                    *sources,
-                ]
-            )
-        done.touch()
-    return os.pathsep.join([str(built), listing.read_text()])
+    with cache_entry(f"{name}-{digest}") as built:
+        listing, done = built / "jars", built / "done"
+        if not done.exists() or not all(Path(jar).exists() for jar in listing.read_text().split(os.pathsep)):
+            built.mkdir(exist_ok=True)
+            run(["mvn", "-B", "-q", "-f", pom, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"])
+            if sources:
+                strict = ["-Xlint:all,-path", "-Werror", "-proc:none"]
+                run(["javac", *strict, "-cp", listing.read_text(), "-d", built, *sources])
+            done.touch()
+        return os.pathsep.join([str(built), listing.read_text()])
 
 
 def command(name: str, *arguments: str | Path) -> list[str | Path]:

@@ -69,7 +69,8 @@ class Node:
             + more_settings
         )
         users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
-        run(java.command("kafka", "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", self._settings, *users))
+        tool = ["-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool"]
+        run(java.command("kafka", *tool, "format", "-t", CLUSTER_ID, "-c", self._settings, *users))
 
     def start(self) -> None:
         log = self._settings.with_name("kafka.log")

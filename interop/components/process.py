@@ -1,8 +1,10 @@
 """Child processes, ports and waiting."""
 
+import fcntl
 import socket
 import subprocess
 import time
+import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,6 +15,18 @@ CACHE = ROOT / ".cache" / "interop"
 LOOPBACK = "127.0.0.1"
 
 Command = Sequence[str | Path]
+
+# Every server is on loopback, so a proxy in the environment must not be used.
+no_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@contextmanager
+def cache_entry(name: str) -> Iterator[Path]:
+    """Gives a path in the cache to fill, and keeps tests in other processes from filling it at the same time."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield CACHE / name
 
 
 def free_ports(count: int) -> list[int]:

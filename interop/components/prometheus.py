@@ -4,7 +4,6 @@ import json
 import shutil
 import tempfile
 import urllib.parse
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,18 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from components import conda
-from components.process import CACHE, LOOPBACK, Command, Service, free_ports, run, service
-
-_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+from components.process import LOOPBACK, Command, Service, cache_entry, free_ports, no_proxy, run, service
 
 
 def promtool() -> Path:
     """The one on PATH, or else Debian's, unpacked into the cache: conda-forge's Prometheus comes without it."""
-    unpacked = CACHE / "debian-prometheus"
-    program = Path(shutil.which("promtool") or unpacked / "usr/bin/promtool")
-    if not program.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as name:
+    with cache_entry("debian-prometheus") as unpacked, tempfile.TemporaryDirectory() as name:
+        program = Path(shutil.which("promtool") or unpacked / "usr/bin/promtool")
+        if not program.exists():
             apt = ["apt-get", "-o", f"Dir::State::Lists={name}", "-o", f"Dir::Cache={name}"]  # so it needs no root
             run([*apt, "update"])
             run([*apt, "download", "prometheus"], cwd=Path(name))
@@ -37,7 +32,7 @@ class Prometheus(Service):
 
     def api(self, path: str, **parameters: str) -> Any:
         url = f"http://{self.address}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
-        with _direct.open(url, timeout=10) as response:
+        with no_proxy.open(url, timeout=10) as response:
             return json.load(response)["data"]
 
     def values(self, query: str) -> list[float]:

@@ -12,18 +12,12 @@ from minio import Minio
 from minio.error import MinioException
 from minio.versioningconfig import VersioningConfig
 
-from components.process import CACHE, LOOPBACK, free_ports, run, service
+from components import conda
+from components.process import LOOPBACK, free_ports, service
 
 VERSION = "4.18"
 BUCKET = "warehouse"
 ACCESS_KEY, SECRET_KEY = "interop", "interop-secret"
-
-
-def program() -> Path:
-    prefix = CACHE / f"seaweedfs-{VERSION}"
-    if not (prefix / "bin" / "weed").exists():
-        run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", f"seaweedfs={VERSION}"])
-    return prefix / "bin" / "weed"
 
 
 class Server:
@@ -57,8 +51,9 @@ class Server:
         (folder / "logins.json").write_text(json.dumps({"identities": [login | {"actions": ["Admin"]}]}))
 
     def start(self) -> None:
+        weed = conda.installed("seaweedfs", VERSION) / "bin" / "weed"
         command: list[str | Path] = [
-            *(program(), "server", f"-dir={self._folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
+            *(weed, "server", f"-dir={self._folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
             *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024"),
             *("-volume.max=32", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0"),
             *("-s3", f"-s3.config={self._folder / 'logins.json'}", "-s3.port.iceberg=0"),

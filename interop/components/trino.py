@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from components import conda
-from components.process import LOOPBACK, free_ports, service
+from components.process import LOOPBACK, free_ports, no_proxy, service
 from components.queries import Row
 
 VERSION = "434"
-
-_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Session:
@@ -33,7 +31,7 @@ class Session:
         headers = self._headers | {"X-Trino-Session": ",".join(self._settings)}
         request, rows = urllib.request.Request(self._url, statement.encode(), headers), list[Row]()
         while True:
-            with _direct.open(request, timeout=300) as response:
+            with no_proxy.open(request, timeout=300) as response:
                 self._settings += [
                     s for s in response.headers.get_all("X-Trino-Set-Session", []) if s not in self._settings
                 ]

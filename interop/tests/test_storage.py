@@ -283,12 +283,16 @@ def test_a_renewed_ticket_cache_is_picked_up(table, broker, feed, monkeypatch):
     monkeypatch.delenv("KRB5_CLIENT_KTNAME")
     with pytest.raises(RuntimeError, match="kinit"):
         table.call("check")
-    table.store.kinit(lifetime_seconds=10)
+    table.store.kinit(lifetime_seconds=600)
     with table.running(broker[0]) as job:
-        time.sleep(10)
-        table.store.fail_over()
-        rows = feed(range(100))
-        job.wait_until("the ticket is missed", lambda: "have expired" in job.log.read_text())
+        table.store.kinit(lifetime_seconds=5)
+        # Only a new login reads the cache. A failover need not cause one: the client may reuse its service ticket.
+        table.store.stop()
+        try:
+            rows = feed(range(100))
+            job.wait_until("the ticket is missed", lambda: "have expired" in job.log.read_text())
+        finally:
+            table.store.start()
         table.store.kinit(lifetime_seconds=600)
         publish(job)
     assert table.rows() == rows
