@@ -97,6 +97,24 @@ func TestParseInputs(t *testing.T) {
 	}
 }
 
+// Only the columns that are asked for are read from Parquet, and the definition does not name this one.
+func TestFileSetReadsDeleteMarksFromParquet(t *testing.T) {
+	type row struct {
+		ID      int64  `parquet:"id"`
+		At      string `parquet:"at"`
+		Deleted bool   `parquet:"__deleted"`
+	}
+	writeInputs(t, map[string]string{"in.parquet": asParquet(t, []row{{1, "2026-06-11", false}, {2, "2026-06-11", true}})})
+	var applied, rejected int
+	_, err := readInputs(t.Context(), t, fileTable(t, "pay"), "in.parquet", func(b *intake.Batch) error {
+		applied, rejected = applied+b.Updates.Len(), rejected+len(b.Rejects)
+		return nil
+	}, nil)
+	if err != nil || applied != 1 || rejected != 1 {
+		t.Errorf("applied %d and rejected %d (%v), want 1 of each", applied, rejected, err)
+	}
+}
+
 func TestFileSetPlacesRecordsAndKeepsRejectsWhole(t *testing.T) {
 	type row struct {
 		ID   int64  `parquet:"id"`

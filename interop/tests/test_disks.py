@@ -55,14 +55,14 @@ def disk(tmp_path, shop, request):
 
 
 @pytest.mark.parametrize(
-    ("disk", "spoil", "mend", "message"),
+    ("disk", "spoil", "repair", "message"),
     [
         ("warehouse", Disk.fill, Disk.empty, "no space left on device"),
         pytest.param("warehouse", Disk.protect, Disk.unprotect, "read-only file system", marks=pytest.mark.full),
     ],
     indirect=["disk"],
 )
-def test_run_waits_for_room_and_loses_nothing(tmp_path, shop, broker, disk, spoil, mend, message):
+def test_run_waits_for_room_and_loses_nothing(tmp_path, shop, broker, disk, spoil, repair, message):
     brokers, client = broker
     definition, events = shop
     since = orders.now()
@@ -77,7 +77,7 @@ def test_run_waits_for_room_and_loses_nothing(tmp_path, shop, broker, disk, spoi
         time.sleep(3)
         assert running.metric("accrue_flush_failures_total") <= failures + 3
         assert running.row(next(e.fields["order_id"] for e in events if e.topic.milestone == "create"))
-        mend(disk)
+        repair(disk)
         accrue.call("wait", "-c", tmp_path / "accrue.yaml", "--through", "now", "--timeout", "2m")
     accrue.call("verify", "-c", tmp_path / "accrue.yaml")
     orders.assert_table_holds(tmp_path / "warehouse", tmp_path, events, since)
@@ -109,8 +109,8 @@ def test_small_flushes_go_on_without_room_for_the_state(tmp_path, shop, broker, 
 
 
 @pytest.mark.parametrize("disk", ["state", "warehouse"], indirect=True)
-@pytest.mark.parametrize(("spoil", "mend"), [(Disk.fill, Disk.empty), (Disk.protect, Disk.unprotect)])
-def test_a_backfill_names_the_disk_and_works_once_it_is_mended(tmp_path, shop, disk, spoil, mend):
+@pytest.mark.parametrize(("spoil", "repair"), [(Disk.fill, Disk.empty), (Disk.protect, Disk.unprotect)])
+def test_a_backfill_names_the_disk_and_works_once_it_is_repaired(tmp_path, shop, disk, spoil, repair):
     definition, events = shop
     config, inputs = accrue.configure(tmp_path / "accrue.yaml", definition), sorted(tmp_path.glob("*.jsonl"))
     since = orders.now()
@@ -121,7 +121,7 @@ def test_a_backfill_names_the_disk_and_works_once_it_is_mended(tmp_path, shop, d
     )
     assert failed.returncode == 1
     assert str(disk.path) in failed.stderr
-    mend(disk)
+    repair(disk)
     accrue.call("backfill", "-c", config, *inputs)
     accrue.call("verify", "-c", config)
     orders.assert_table_holds(tmp_path / "warehouse", tmp_path, events, since)

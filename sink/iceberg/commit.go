@@ -18,7 +18,7 @@ const flushSummary = "accrue.flush"
 // commitPending commits the pending change, or a restoration if the table needs one. The caller holds w.committing.
 // It reports whether readers now see the head, and gives the view that the commit was based on.
 func (w *writer) commitPending(ctx context.Context, v *view, head *checkpoint.Manifest) (done bool, _ *view, err error) {
-	if v == nil || w.Target.Table.IsSharded() {
+	if v == nil || w.Table.IsSharded() {
 		if v, err = w.open(ctx, head.TableID); err != nil {
 			return false, nil, err
 		}
@@ -97,7 +97,7 @@ func (w *writer) describe(v *view, c *change, head *checkpoint.Manifest) metadat
 		Properties: map[string]string{catalog.IDProperty: head.TableID, snapshotProperty: strconv.FormatInt(s.ID, 10)},
 	}
 	var bytes int64
-	for shard := range max(w.Target.Table.Shards, 1) {
+	for shard := range max(w.Table.Shards, 1) {
 		m := v.mark(shard)
 		if p := c.parts[shard]; p != nil {
 			m = p.mark
@@ -116,10 +116,10 @@ func (w *writer) describe(v *view, c *change, head *checkpoint.Manifest) metadat
 	if v.layout.spec.ID != v.DefaultSpecID {
 		next.Spec = &v.layout.spec
 	}
-	if catalog.PathOf(v.Location) != w.Location(w.id) {
+	if catalog.PathOf(v.Location) != w.location() {
 		next.Location = w.address(catalog.Folder)
 	}
-	if comment := w.Target.Table.Comment; comment != v.Properties["comment"] && comment != "" {
+	if comment := w.Table.Comment; comment != v.Properties["comment"] && comment != "" {
 		next.Properties["comment"] = comment
 	}
 	return next

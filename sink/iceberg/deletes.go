@@ -62,14 +62,14 @@ func (u *update) writeDeletes(ctx context.Context, r *renderer, f *openFile, par
 	}
 	described := metadata.Description{Content: metadata.Deletes, Partition: partition, Rows: f.deadRows, Columns: columns, DataFile: f.data.Path}
 	deletes, err := u.storeParquet(ctx, name, r.content.Bytes(), described)
-	u.cache.Put(name, f.dead, 8*len(f.dead))
+	u.shared.cache.Put(name, f.dead, 8*len(f.dead))
 	f.DeletesName, f.deletes = name, deletes
 	return err
 }
 
 // readDeletes gives a copy to change.
 func (a *area) readDeletes(ctx context.Context, shard int, f *dataFile) (positions, error) {
-	if cached, found := a.cache.Get(f.DeletesName).(positions); found {
+	if cached, found := a.shared.cache.Get(f.DeletesName).(positions); found {
 		return slices.Clone(cached), nil
 	}
 	dead := make(positions, (f.data.Rows+63)/64)

@@ -94,10 +94,10 @@ func (w *writer) damagedFiles(ctx context.Context, p *part) (differences []strin
 	}
 	var mu sync.Mutex
 	err = storage.Each(ctx, names, func(ctx context.Context, name string) error {
-		if err := w.writing.Acquire(ctx, 1); err != nil {
+		if err := w.shared.writing.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer w.writing.Release(1)
+		defer w.shared.writing.Release(1)
 		err := w.read(ctx, parquetFile(w.shard.Number, name), func(content []byte) error { return parquet.Check(name, content) })
 		if !errors.Is(err, errLost) {
 			return err

@@ -45,7 +45,7 @@ func (a *area) checkForeignWrites(v *view) error {
 // that a rewrite has left behind, and that no longer delete anything.
 func (a *area) mayHaveOurRows(v *view, s *metadata.Snapshot) bool {
 	var ours int64
-	for shard := range max(a.Target.Table.Shards, 1) {
+	for shard := range max(a.Table.Shards, 1) {
 		ours += v.mark(shard).Rows
 	}
 	records, unknown := strconv.ParseInt(s.Summary["total-records"], 10, 64)
@@ -56,9 +56,9 @@ func (a *area) mayHaveOurRows(v *view, s *metadata.Snapshot) bool {
 // restore makes accrue's last snapshot current again, after another engine's rewrite or rollback, or the loss of its files.
 // A rewrite mixes the shards' rows, so all come back at once. Whatever any of them has lost is written from its checkpoint.
 func (w *writer) restore(ctx context.Context, v *view, head *checkpoint.Manifest) (*change, error) {
-	w.log.Warn("the Iceberg table was rewritten, rolled back, moved or damaged; publishing accrue's own files again", "table", w.name())
+	w.shared.log.Warn("the Iceberg table was rewritten, rolled back, moved or damaged; publishing accrue's own files again", "table", w.name())
 	c := newChange(v, nil)
-	for shard := range max(w.Target.Table.Shards, 1) {
+	for shard := range max(w.Table.Shards, 1) {
 		from, err := w.readPart(ctx, v, shard)
 		if err != nil {
 			return nil, err

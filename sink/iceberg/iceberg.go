@@ -42,7 +42,8 @@ type Table struct {
 
 // area is the Iceberg table of the live rows, or that of the archive.
 type area struct {
-	*Table
+	*sink.Target
+	shared  *Table
 	id      table.Area
 	store   storage.Store
 	catalog catalog.Catalog
@@ -62,7 +63,7 @@ func New(target *sink.Target, log *slog.Logger) *Table {
 		client = catalog.NewClient(settings)
 	}
 	for _, id := range target.Areas() {
-		a := &area{Table: t, id: id, store: target.Store(id), committing: semaphore.NewWeighted(1)}
+		a := &area{Target: target, shared: t, id: id, store: target.Store(id), committing: semaphore.NewWeighted(1)}
 		switch settings := target.Settings; {
 		case client != nil && settings.Catalog.IsGlue:
 			a.catalog = catalog.InGlue(client, a.name(), a.store, target.OpenStore)
@@ -81,6 +82,8 @@ func New(target *sink.Target, log *slog.Logger) *Table {
 
 // Location is the folder of an area's Iceberg table.
 func (t *Table) Location(area table.Area) string { return t.Store(area).Path(catalog.Folder) }
+
+func (a *area) location() string { return a.shared.Location(a.id) }
 
 func (a *area) name() string { return a.Name(a.id) }
 

@@ -86,12 +86,12 @@ func (f *keyFile) find(key []byte) (position int, found bool) {
 }
 
 func (a *area) readKeys(ctx context.Context, shard int, f *dataFile) (keys *keyFile, err error) {
-	if cached, found := a.cache.Get(f.Name).(*keyFile); found {
+	if cached, found := a.shared.cache.Get(f.Name).(*keyFile); found {
 		return cached, nil
 	}
 	err = a.read(ctx, keyFolder(shard)+"/"+f.Name, func(content []byte) (err error) {
 		if keys, err = parseKeys(content); err == nil {
-			a.cache.Put(f.Name, keys, len(content))
+			a.shared.cache.Put(f.Name, keys, len(content))
 		}
 		return err
 	})

@@ -98,11 +98,11 @@ func levelsOf(t *table.Table, schema metadata.Schema) []metadata.Field {
 }
 
 func (a *area) partitionOf(folder string) []string {
-	return table.PartitionValues(folder)[:len(levels(a.Target.Table))]
+	return table.PartitionValues(folder)[:len(levels(a.Table))]
 }
 
 func (a *area) layoutFor(v *view) (*layout, error) {
-	t := a.Target.Table
+	t := a.Table
 	schema, fieldIDs := v.schemaOf(t)
 	spec := v.SpecFor(levelsOf(t, schema))
 	if last := a.lastLayout.Load(); last != nil && last.fieldIDs == fieldIDs && reflect.DeepEqual(last.schema, schema) && reflect.DeepEqual(last.spec, spec) {

@@ -38,7 +38,7 @@ func (a *area) address(name string) string { return ddl.WithScheme(a.store.Path(
 
 // nameOf undoes address. It gives nothing for a file elsewhere, as those of a table that has been moved or copied are.
 func (a *area) nameOf(address string) string {
-	if rest, isHere := strings.CutPrefix(catalog.PathOf(address), a.Location(a.id)+"/"); isHere {
+	if rest, isHere := strings.CutPrefix(catalog.PathOf(address), a.location()+"/"); isHere {
 		return path.Join(catalog.Folder, rest)
 	}
 	return ""
@@ -50,7 +50,7 @@ var errLost = errors.New("is missing or damaged")
 // read gives a whole file to parse, whose every error is taken for damage.
 func (a *area) read(ctx context.Context, name string, parse func(content []byte) error) error {
 	if name == "" {
-		return fmt.Errorf("a file outside %s %w", a.Location(a.id), errLost)
+		return fmt.Errorf("a file outside %s %w", a.location(), errLost)
 	}
 	content, err := storage.ReadAll(ctx, a.store, name)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && parse(content) != nil {

@@ -50,10 +50,10 @@ func markDead(files []*openFile, key []byte) {
 }
 
 func (j *job) run(ctx context.Context) error {
-	if err := j.writing.Acquire(ctx, 1); err != nil {
+	if err := j.shared.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer j.writing.Release(1)
+	defer j.shared.writing.Release(1)
 	r := j.layout.renderers.Get().(*renderer)
 	defer j.layout.renderers.Put(r)
 	kept, since, err := j.plan(ctx)
@@ -70,7 +70,7 @@ func (j *job) run(ctx context.Context) error {
 	if since == 0 {
 		return err
 	}
-	j.log.Warn("writing a group's files again", "cause", err)
+	j.shared.log.Warn("writing a group's files again", "cause", err)
 	return j.write(ctx, r, nil, 0)
 }
 
@@ -155,7 +155,7 @@ func (j *job) write(ctx context.Context, r *renderer, kept []*openFile, since ui
 
 // writeRows writes the new data file, or gives nil if there are no rows for one. It marks each key's older row as dead again, as the checkpoint may give more rows than plan saw.
 func (j *job) writeRows(ctx context.Context, r *renderer, kept []*openFile, since uint64, partition []string) (*dataFile, error) {
-	t, f := j.Target.Table, &dataFile{Name: newName("data"), Since: since}
+	t, f := j.Table, &dataFile{Name: newName("data"), Since: since}
 	if size := int(j.source.StateBytes); since == 0 && r.content.Cap() < size {
 		r.content = *bytes.NewBuffer(pages.Large[byte](size + size/8))
 	}
@@ -187,7 +187,7 @@ func (j *job) writeRows(ctx context.Context, r *renderer, kept []*openFile, sinc
 		return nil, err
 	}
 	f.data, err = j.storeParquet(ctx, f.Name, r.content.Bytes(), metadata.Description{Partition: partition, Rows: rows, Columns: j.layout.statsOf(r.rows)})
-	f.HasKeys = rows >= j.SmallRows && j.Settings.Deletes != config.Rewrite
+	f.HasKeys = rows >= j.shared.SmallRows && j.Settings.Deletes != config.Rewrite
 	if err == nil && f.HasKeys {
 		err = j.create(ctx, keyFolder(j.number)+"/"+f.Name, r.keys.finish())
 	}

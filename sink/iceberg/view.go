@@ -81,10 +81,10 @@ func (a *area) whyNotOurs(ctx context.Context, v *view, tableID string) string {
 	switch {
 	case id == "":
 		return "accrue did not create"
-	case location == a.Location(a.id) || a.folder != nil:
+	case location == a.location() || a.folder != nil:
 		return ""
 	case id != tableID || !isLaidOut:
-		return fmt.Sprintf("is at %s, not %s", location, a.Location(a.id))
+		return fmt.Sprintf("is at %s, not %s", location, a.location())
 	case a.HoldsTable(ctx, root):
 		return fmt.Sprintf("is at %s, of which this is a copy", location)
 	}
@@ -130,9 +130,9 @@ func (w *writer) open(ctx context.Context, tableID string) (*view, error) {
 }
 
 func (w *writer) create(ctx context.Context, tableID string) (*view, error) {
-	schema := new(metadata.Table).SchemaFor(columnsOf(w.Target.Table))
+	schema := new(metadata.Table).SchemaFor(columnsOf(w.Table))
 	draft := metadata.Draft{
-		Location: w.address(catalog.Folder), Schema: schema, Spec: new(metadata.Table).SpecFor(levelsOf(w.Target.Table, schema)),
+		Location: w.address(catalog.Folder), Schema: schema, Spec: new(metadata.Table).SpecFor(levelsOf(w.Table, schema)),
 		Properties: map[string]string{
 			catalog.IDProperty: tableID,
 			// Spark and Trino then refuse to expire snapshots, which would delete files.
