@@ -32,7 +32,7 @@ const (
 	replaceFolder = "replace"
 	rowsFile      = "want.csv"
 	factsFile     = "want.json"
-	// definitionFile stands in for the definition, whatever that is called.
+	// definitionFile is a case's own definition, which replaces the one under test.
 	definitionFile = "accrue.yaml"
 )
 
@@ -88,7 +88,7 @@ func stepsOf(folder string) ([]string, error) {
 
 // Runner runs cases. Only Definition is needed; the rest is for testing accrue itself.
 type Runner struct {
-	// Definition is the path of the one to test, unless a case brings its own.
+	// Definition is the path of the definition to test, unless a case has its own.
 	Definition string
 
 	// Overrides are applied after the scratch table's own.
@@ -102,7 +102,7 @@ type Runner struct {
 // Result is how a case went.
 type Result struct {
 	Name string `json:"name"`
-	// Step is the number of the one that failed, in a case that has several.
+	// Step is the number of the step that failed, in a case that has several.
 	Step string `json:"step,omitempty"`
 	// Differences is empty if the case has passed. It may have just the reason why the case could not be run.
 	Differences []string `json:"differences"`
@@ -139,7 +139,7 @@ func (r Runner) Run(ctx context.Context, folder string) Result {
 type run struct {
 	Runner
 	scratch string
-	// layers are the folders whose files stand in for those beside the definition. The last has the last word.
+	// layers are the folders whose files replace those beside the definition. A later one wins.
 	layers []string
 	result *Result
 }
@@ -273,7 +273,7 @@ func lastFixedName(path string) string {
 	return path[strings.LastIndexByte(fixed, '/')+1:]
 }
 
-// standIn gives the case's own file for a name, or nothing.
+// standIn returns the path of the case's own file of that name, or "" if it has none.
 func (r *run) standIn(name string) string {
 	for _, layer := range slices.Backward(r.layers) {
 		if found, _ := fs.Glob(os.DirFS(layer), strings.ReplaceAll(name, dateMark, "*")); found != nil || exists(filepath.Join(layer, name)) {

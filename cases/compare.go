@@ -43,7 +43,7 @@ func (w *want) typesDiffering(types map[string]string) (differences []string) {
 	return differences
 }
 
-// rowsDiffering pairs the rows that are left over by their keys, if the file has those.
+// rowsDiffering pairs wanted and actual rows by identity, and lists the cells that differ and the rows without a partner.
 func (w *want) rowsDiffering(rows []map[string]string) (differences []string) {
 	if len(w.rows) == 0 {
 		w.fields = slices.DeleteFunc(slices.Clone(w.all), func(f field) bool { return !f.isKey })
@@ -97,7 +97,7 @@ func (w *want) identity(cells []string) string {
 	return strings.Join(all, ",")
 }
 
-// loosely is the same for any two cells that may match.
+// loosely trims a cell, and takes an empty one for null, as a spreadsheet cannot tell the two apart.
 func loosely(cell string) string { return cmp.Or(strings.TrimSpace(cell), null) }
 
 func (w *want) matches(got, wanted string) bool {

@@ -25,13 +25,13 @@ type field struct {
 	typ   value.Type
 	isKey bool
 	zone  *value.Zone
-	// format is that of text which spells a time, and which a spreadsheet so respells.
+	// format is set for a string that holds a time. A spreadsheet may save that in another format.
 	format *value.TimeFormat
 }
 
 var milestoneFormat, _ = value.NewTimeFormat("yyyy-MM-dd HH:mm:ss") // the pattern is sound
 
-// fieldsOf starts with the partition levels, as each takes the place of a column with its name.
+// fieldsOf lists the partition levels and then the columns, so that a level wins over a column of the same name.
 func fieldsOf(t *table.Table) (fields []field) {
 	for _, p := range t.Partitions {
 		fields = append(fields, field{name: p.Name, typ: value.Type{Kind: value.String}, zone: t.Zone, format: p.Format})
@@ -46,10 +46,10 @@ func fieldsOf(t *table.Table) (fields []field) {
 	return fields
 }
 
-// doubleDigits is how many a spreadsheet keeps.
+// doubleDigits is how many significant digits a spreadsheet keeps of a double.
 const doubleDigits = 15
 
-// spell gives the same text for every spelling of a value.
+// spell returns a cell's value in one canonical form, so that cells can be compared as text.
 func (f *field) spell(cell []byte, mark value.Mark) (string, error) {
 	switch {
 	case string(cell) == null, f.typ.Kind != value.String && strings.EqualFold(string(cell), "null"):
@@ -65,9 +65,10 @@ func (f *field) spell(cell []byte, mark value.Mark) (string, error) {
 	if err != nil && (f.typ.Kind == value.Timestamp || f.typ.Kind == value.Date) {
 		err = withAdvice(err, "save it with the year first, as in 2026-06-11 08:00:00")
 	}
-	switch text := string(value.Append(nil, f.typ, &v, f.zone)); {
-	case !v.Valid:
+	if !v.Valid {
 		return null, err
+	}
+	switch text := string(value.Append(nil, f.typ, &v, f.zone)); {
 	case f.typ.Kind == value.Double:
 		return strconv.FormatFloat(math.Float64frombits(uint64(v.Lo)), 'g', doubleDigits, 64), nil
 	case f.typ.Kind == value.Decimal && wasRounded(string(cell), text):
@@ -77,7 +78,7 @@ func (f *field) spell(cell []byte, mark value.Mark) (string, error) {
 	}
 }
 
-// withAdvice replaces an error's own, which names settings that this file has none of.
+// withAdvice replaces the advice that ends an error's message, which names settings that do not apply to want.csv.
 func withAdvice(err error, advice string) error {
 	cause, _, _ := strings.Cut(err.Error(), "; ")
 	return errors.New(cause + "; " + advice)
@@ -89,18 +90,17 @@ func wasRounded(given, read string) bool {
 	return isNumber && a.Cmp(b) != 0
 }
 
-// spellTime leaves other text, such as a partition's default, as it is. It reads wall-clock times, which no zone is to move.
+// spellTime respells a time in the field's format, and leaves other text, such as a partition's default, as it is.
+// It reads in UTC, so that no zone's rules move the wall-clock time.
 func (f *field) spellTime(cell []byte) string {
-	at, err := (&value.Reader{Zone: utc, Format: f.format}).Time(cell)
+	at, err := (&value.Reader{Zone: value.UTC, Format: f.format}).Time(cell)
 	if err != nil || at == value.NoTime {
 		return strings.ReplaceAll(string(cell), "9999/12/31", "9999-12-31")
 	}
 	return string(f.format.Append(nil, at))
 }
 
-var utc, _ = value.NewZone("UTC") // it needs no database
-
-// contents is a table, with each row's cells and each type by their names.
+// contents is a table as text. Types and cells are keyed by column name.
 type contents struct {
 	types map[string]string
 	rows  []map[string]string

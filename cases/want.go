@@ -17,18 +17,18 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// want is what a step is to leave.
+// want is the expected result of a step: its want.json and want.csv.
 type want struct {
 	facts
 	now int64
-	// all are the table's fields, and fields those that rows have a cell for.
+	// all are the table's fields, and fields those that want.csv has.
 	all, fields []field
 	rows        []wantedRow
-	// isExact says that the file spells a null somewhere, as no spreadsheet does, so that text is taken as it stands.
+	// isExact is set if the file has a \N, which no spreadsheet writes. Empty cells and spaces then count as they stand.
 	isExact bool
 }
 
-// facts are those of want.json.
+// facts is the content of want.json.
 type facts struct {
 	Now    string            `json:"now"`
 	Counts map[string]int64  `json:"counts"`

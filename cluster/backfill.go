@@ -58,7 +58,8 @@ func Backfill(ctx context.Context, t *engine.Table, request backfill.Request, pr
 	}
 }
 
-// backfillAlone makes no replacement that the next session could undo: a shard may hold events from beyond the offsets at which that starts.
+// backfillAlone is a backfill with no instance running. It refuses a replacement in a table that has read from Kafka:
+// the next session rewinds to the least advanced shard's offsets, which could bring the replaced events back.
 func backfillAlone(ctx context.Context, t *engine.Table, request backfill.Request, progress func(backfill.Progress)) (backfill.Summary, error) {
 	if request.Replace != nil && !request.Replace.DryRun {
 		saved, err := t.Checkpoint.SavedOffsets(ctx)
@@ -72,7 +73,7 @@ func backfillAlone(ctx context.Context, t *engine.Table, request backfill.Reques
 	return backfill.Run(ctx, t, request, progress)
 }
 
-// awaitPlan gives nil if no instance is running.
+// awaitPlan returns the running instances' plan, once they have settled on one. It returns nil if none is running.
 func awaitPlan(ctx context.Context, group *kafka.Group) (*plan, error) {
 	for began := time.Now(); ; {
 		p, err := currentPlan(ctx, group)
@@ -94,9 +95,9 @@ func currentPlan(ctx context.Context, group *kafka.Group) (*plan, error) {
 type remoteBackfill struct {
 	table  *engine.Table
 	sender *sender
-	// pause waits between two looks for an answer.
+	// pause waits between two polls for an answer. Tests replace it.
 	pause func(context.Context, time.Duration) error
-	// hasRead says that the input has been touched, and may not be there for another try.
+	// hasRead is set once the input has been touched. The backfill cannot start over after that, as a pipe can be read only once.
 	hasRead atomic.Bool
 }
 
@@ -129,7 +130,7 @@ func (b *remoteBackfill) run(ctx context.Context, conn *connection, group *kafka
 // watch tells the owners that the backfill is alive, until the session or ctx ends.
 func (b *remoteBackfill) watch(ctx context.Context, group *kafka.Group) error {
 	for sleep.For(ctx, watchEvery) == nil {
-		// Any other failure is an outage, which the producer judges.
+		// Ignore other errors: they mean an outage, and the producer fails if that lasts.
 		if p, err := currentPlan(ctx, group); errors.Is(err, kafka.ErrRebalancing) || err == nil && (p == nil || p.Session != b.sender.session) {
 			return errSessionEnded
 		}
@@ -195,8 +196,9 @@ func (l remoteLoad) Publish(ctx context.Context) error {
 // Close leaves the work to the end of the run, which tells every shard at once.
 func (remoteLoad) Close() {}
 
+// ask sends a step through the internal topic, and polls the checkpoint for the owner's answer.
 func (l remoteLoad) ask(ctx context.Context, s step) (a answer, err error) {
-	s.Question = rand.Uint64() | 1
+	s.Question = rand.Uint64() | 1 // zero is for a step that wants no answer
 	err = l.backfill.tell(ctx, l.shard, s)
 	var content []byte
 	for pause := 10 * time.Millisecond; err == nil && content == nil; pause = min(pause*5/4, time.Second) {

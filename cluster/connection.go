@@ -17,7 +17,7 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// The internal topic is only a way through: a session never reads an earlier one's messages.
+// The internal topic needs little retention, as a session never reads an earlier one's messages.
 var (
 	topicConfigs = map[string]string{"cleanup.policy": "delete", "retention.ms": "3600000"}
 	// shortSegments lets retention work on time. Some managed services do not let it be set.
@@ -105,7 +105,7 @@ func (c *connection) lead(ctx context.Context, from sources, packed [][]byte) (_
 	return pack(p)
 }
 
-// findStarts rewinds to what every shard has published. A new table's start is stored first, as `latest` moves.
+// findStarts sets Starts to the offsets that every shard has committed. A new table's start is stored first, as `latest` moves on.
 func (p *plan) findStarts(ctx context.Context, stored *checkpoint.Table, from sources) error {
 	if _, err := stored.Refresh(ctx); err != nil {
 		return err

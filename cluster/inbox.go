@@ -13,14 +13,14 @@ import (
 
 var errGap = errors.New("the internal topic has lost messages")
 
-// inbox gives one shard the messages of one session. It is for one goroutine at a time.
+// inbox applies one session's messages to one shard. It is not safe for concurrent use.
 type inbox struct {
 	shard   *engine.Shard
 	plan    *plan
 	starts  map[partition]int
 	streams map[uint64]*stream // by sender
 	loads   *servedLoads
-	// reached has the offsets that the shard holds all of, by index of the plan's Starts. A rewind does not take them back.
+	// reached holds, for each of the plan's Starts, the offset up to which the shard has every record. A session's rewind does not lower it.
 	reached []intake.Offset
 	batch   intake.Batch
 }
@@ -54,7 +54,7 @@ func newInbox(shard *engine.Shard, p *plan, loads *servedLoads) (*inbox, error) 
 	return in, nil
 }
 
-// keepAhead moves an offset up to what the shard has reached, unless the partition has been cut short of that and the loss is accepted.
+// keepAhead moves o up to what the shard has reached, unless the partition was truncated below that and the loss is accepted.
 func (in *inbox) keepAhead(o *intake.Offset, reached intake.Offset) {
 	isAhead := reached.Next > o.Next || reached.Next == o.Next && o.Epoch == 0
 	if isAhead && (reached.Next <= o.End || !in.plan.AcceptsLoss) {
@@ -62,7 +62,7 @@ func (in *inbox) keepAhead(o *intake.Offset, reached intake.Offset) {
 	}
 }
 
-// take passes over other sessions' messages, and those that a producer's retry has written twice.
+// take handles one message. It skips those of other sessions, and those that a producer's retry has written twice.
 func (in *inbox) take(ctx context.Context, message []byte) error {
 	h, piece, ok := cutHeader(message)
 	if !ok || h.session != in.plan.Session {
@@ -106,6 +106,7 @@ func (in *inbox) takeBatch(ctx context.Context, sender uint64, payload []byte) e
 	if len(marks) > 0 && len(batch.Rejects) == 0 {
 		in.loads.tick()
 	}
+	// Drop the rejects that the shard stored before the session rewound.
 	batch.Rejects = slices.DeleteFunc(batch.Rejects, func(r intake.Reject) bool {
 		_, offset, number, _ := r.Position.Kafka()
 		return offset < in.reached[in.starts[partition{r.Topic, number}]].Next

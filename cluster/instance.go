@@ -34,7 +34,7 @@ var (
 	errJoining  = fmt.Errorf("%w: the instances are sharing out the shards", timeline.ErrNotServing)
 )
 
-// Instance is one of the processes that share a table. All but Run may be called at any time.
+// Instance is one of the processes that share a table. Its methods, except Run, may be called at any time.
 type Instance struct {
 	*report.Reader
 	conn       *connection
@@ -68,7 +68,7 @@ func New(t *engine.Table, access Access, metrics prometheus.Registerer, acceptLo
 	return in, nil
 }
 
-// Run takes part until ctx ends or it cannot go on. Either way it publishes what it has taken in, and then leaves.
+// Run takes part in the cluster until ctx ends or it cannot go on. Either way it publishes what it has taken in, and leaves the group.
 func (in *Instance) Run(ctx context.Context) (err error) {
 	defer in.sources.Close()
 	defer in.conn.client.Close()
@@ -79,7 +79,7 @@ func (in *Instance) Run(ctx context.Context) (err error) {
 		}
 		return err
 	}
-	in.owner = &owner{host: host, feed: feed{in}, log: in.table.Options.Log, held: map[int]*held{}, lost: make(chan loss)}
+	in.owner = &owner{host: host, feed: feed{in}, log: in.table.Options.Log, held: map[int]*runningShard{}, lost: make(chan lostShard)}
 	in.metrics.MustRegister(host.Collectors()...)
 	running, cancel := context.WithCancel(ctx)
 	var serving sync.WaitGroup
@@ -93,7 +93,7 @@ func (in *Instance) Run(ctx context.Context) (err error) {
 	return err
 }
 
-// start does all that can refuse the start, before the others are disturbed.
+// start runs every check that can refuse the start. It comes before joining, which disturbs the other instances.
 func (in *Instance) start(ctx context.Context) (*engine.Host, error) {
 	if err := in.table.CheckLoss(ctx, in.table.Options.Now().UnixMicro()); err != nil {
 		return nil, err
@@ -116,9 +116,10 @@ func (in *Instance) start(ctx context.Context) (*engine.Host, error) {
 	return host, nil
 }
 
+// isLasting reports whether joining again would meet the same error.
 func isLasting(err error) bool { return kafka.IsFatal(err) || errors.As(err, new(engine.Refusal)) }
 
-// planFailure is what the leader found that no one can go on from.
+// planFailure is a lasting error that the leader met while planning. It stops every member.
 type planFailure struct{ error }
 
 func (in *Instance) keepJoining(ctx context.Context) error {
@@ -133,7 +134,7 @@ func (in *Instance) keepJoining(ctx context.Context) error {
 		case errors.Is(err, kafka.ErrRebalancing), errors.Is(err, kafka.ErrNewPartition):
 			pause, err = 0, errJoining
 		case errors.Is(err, errOutdated):
-			// It cannot lead for topics that it does not know. Kafka chooses another leader only once it has left.
+			// This instance is the leader, and cannot plan for topics that it does not know. Kafka chooses another only once it has left.
 			in.group.Leave(ctx)
 			pause = time.Second
 		default:
@@ -199,7 +200,7 @@ func (f feed) Healthy() error {
 	return cmp.Or(f.instance.sources.Healthy(), f.instance.conn.client.Healthy())
 }
 
-// ReportOffsets gives lag tools what every shard has published, in place of the first one's offsets.
+// ReportOffsets reports the offsets that every shard has committed, not those of shard 0 that it is given.
 func (f feed) ReportOffsets(ctx context.Context, _ []intake.Offset) error {
 	head, err := f.instance.Head(ctx)
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 
 // step is what a backfill asks of a shard, before and after it sends its batches.
 type step struct {
-	Do       action
+	Do action
+	// Question is a random id, under which the owner stores its answer.
 	Question uint64
 	Request  engine.LoadRequest
 	Keys     [][]byte `json:",omitempty"`
@@ -34,7 +35,7 @@ const (
 	keepLoad    action = "keep" // says only that the backfill is alive
 )
 
-// answer is the owner's, to a step that begins or finishes.
+// answer is the owner's reply to a step.
 type answer struct {
 	Start   engine.LoadStart
 	Outcome engine.Outcome
@@ -42,11 +43,11 @@ type answer struct {
 	Error   string
 }
 
-// quietMarksMax is how many of a router's marks, a minute's or more, may pass with no word from a backfill.
-// Silence is measured in the topic, so an owner that is behind takes no one for dead.
+// quietMarksMax is how many marks from each router, a minute's worth or more, may pass without a step from a backfill before it is given up.
+// Counting marks instead of time keeps an owner that lags in the topic from giving up a live backfill.
 const quietMarksMax = 120
 
-// servedLoads are one shard's parts in the backfills of one session. It is for the inbox's goroutine.
+// servedLoads are one shard's parts in the backfills of one session. Only the inbox's goroutine may call its methods.
 type servedLoads struct {
 	shard     *engine.Shard
 	number    int
@@ -65,8 +66,8 @@ type servedLoad struct {
 	load   engine.Load
 	steps  chan step
 	cancel context.CancelFunc
-	quiet  int
-	// question is the last that was asked.
+	quiet  int // marks since the backfill last said that it is alive
+	// question is the id of the last step that wanted an answer.
 	question uint64
 
 	// mu is held while the load begins, finishes or takes a batch.
@@ -81,7 +82,7 @@ func (l *servedLoads) takeStep(ctx context.Context, sender uint64, encoded []byt
 	}
 	served := l.bySender[sender]
 	if served == nil {
-		// A backfill waits for each answer before it asks again.
+		// One place in steps is enough, as a backfill waits for each answer before it asks again.
 		served = &servedLoad{load: l.shard.NewLoad(), steps: make(chan step, 1), failed: errors.New("it has not begun")}
 		serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		served.cancel, l.bySender[sender] = cancel, served
@@ -107,7 +108,7 @@ func (l *servedLoads) takeStep(ctx context.Context, sender uint64, encoded []byt
 	return nil
 }
 
-// takeBatch reports whether the sender is a backfill.
+// takeBatch adds a batch to its sender's load. It returns false if the sender is a router, and no backfill.
 func (l *servedLoads) takeBatch(sender uint64, batch *intake.Batch) bool {
 	served := l.bySender[sender]
 	if served == nil {
@@ -125,6 +126,7 @@ func (l *servedLoads) hasGivenUp(served *servedLoad) bool {
 	return served.quiet > quietMarksMax*l.routers
 }
 
+// tick counts a router's mark, and gives up the backfills that have been silent for too long.
 func (l *servedLoads) tick() {
 	for _, served := range l.bySender {
 		served.quiet++
@@ -134,7 +136,7 @@ func (l *servedLoads) tick() {
 	}
 }
 
-// close throws away what has not been published.
+// close cancels every load, which discards the input that is not committed.
 func (l *servedLoads) close() {
 	for _, served := range l.bySender {
 		served.cancel()
@@ -185,13 +187,13 @@ func (l *servedLoads) do(ctx context.Context, served *servedLoad, s step) (a ans
 	return a
 }
 
-// catchUp waits for all that Kafka holds now. Once every shard has published that, no rewind brings replaced events back.
+// catchUp waits until the shard has all that Kafka holds now. Once every shard has committed that, no rewind can bring replaced events back.
 func (l *servedLoads) catchUp(ctx context.Context) {
 	for now := time.Now().UnixMicro(); l.shard.Progress().Complete < now && sleep.For(ctx, 100*time.Millisecond) == nil; {
 	}
 }
 
-// answer outlasts an outage of the store, as the backfill has no other way to hear.
+// answer stores the reply to a step. It retries through an outage of the store, as the backfill has no other way to hear.
 func (l *servedLoads) answer(ctx context.Context, s step, a answer) {
 	content, _ := json.Marshal(a) // plain data
 	for l.warehouse.Answer(ctx, s.Question, l.number, content) != nil && sleep.For(ctx, time.Second) == nil {

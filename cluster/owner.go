@@ -14,23 +14,23 @@ import (
 	"github.com/accrue-stream/accrue/engine"
 )
 
-// owner holds an instance's shards, which outlast sessions. It is for one goroutine at a time.
+// owner holds an instance's shards, which outlast sessions. It is not safe for concurrent use.
 type owner struct {
 	host *engine.Host
 	feed engine.Feed
 	log  *slog.Logger
-	held map[int]*held
-	// lost is told of each shard that can go on only after another claim.
-	lost chan loss
+	held map[int]*runningShard
+	// lost receives each shard that has stopped, and must be claimed again.
+	lost chan lostShard
 }
 
-type loss struct {
+type lostShard struct {
 	shard int
 	cause error
 }
 
-// held is a shard that is being flushed in the background.
-type held struct {
+// runningShard is a claimed shard whose Run goes on in the background.
+type runningShard struct {
 	shard   *engine.Shard
 	stop    context.CancelFunc
 	ended   chan struct{}
@@ -49,8 +49,8 @@ func (o *owner) kept(shards int) (kept []int) {
 	return kept
 }
 
-// isSound reports whether a shard is held, and has not been found to be lost.
-func (o *owner) isSound(number int) bool {
+// isRunning reports whether a shard is held, and its Run has not ended.
+func (o *owner) isRunning(number int) bool {
 	h := o.held[number]
 	if h == nil {
 		return false
@@ -69,33 +69,34 @@ func (o *owner) claim(ctx context.Context, numbers []int) (claimed []int, failur
 		if ctx.Err() != nil {
 			return claimed, ctx.Err()
 		}
-		if shard, err := o.host.Claim(ctx, number, o.feed); err != nil {
+		shard, err := o.host.Claim(ctx, number, o.feed)
+		if err != nil {
 			failure = cmp.Or(failure, fmt.Errorf("shard %d: %w", number, err))
-		} else {
-			o.keep(ctx, number, shard)
-			claimed = append(claimed, number)
+			continue
 		}
+		o.start(ctx, number, shard)
+		claimed = append(claimed, number)
 	}
 	return claimed, failure
 }
 
-func (o *owner) keep(ctx context.Context, number int, shard *engine.Shard) {
-	keeping, stop := context.WithCancel(context.WithoutCancel(ctx))
-	h := &held{shard: shard, stop: stop, ended: make(chan struct{})}
+func (o *owner) start(ctx context.Context, number int, shard *engine.Shard) {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	h := &runningShard{shard: shard, stop: stop, ended: make(chan struct{})}
 	o.held[number] = h
 	go func() {
-		h.failure = shard.Run(keeping)
+		h.failure = shard.Run(running)
 		close(h.ended)
 		if h.failure != nil {
 			select {
-			case o.lost <- loss{number, h.failure}:
-			case <-keeping.Done():
+			case o.lost <- lostShard{number, h.failure}:
+			case <-running.Done():
 			}
 		}
 	}()
 }
 
-// release publishes nothing: the session's plan has counted on no more than was published, and another may have claimed the shard.
+// release closes shards without a flush. The new plan starts from what was committed, and another instance may have claimed them.
 func (o *owner) release(numbers ...int) {
 	for _, number := range numbers {
 		o.held[number].stop()
@@ -110,7 +111,7 @@ func (o *owner) release(numbers ...int) {
 	}
 }
 
-// removeState is for shards that have gone to others, whose flushes outdate it.
+// removeState deletes the state folders of shards that have moved to other instances, whose flushes make them stale.
 func (o *owner) removeState(numbers []int) {
 	for _, number := range numbers {
 		if err := os.RemoveAll(o.host.StateDir(number)); err != nil {

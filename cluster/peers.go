@@ -23,7 +23,7 @@ import (
 const (
 	rowPath      = "/peer/row"
 	postingsPath = "/peer/postings"
-	standingPath = "/peer/standing"
+	healthPath   = "/peer/health"
 	peerPatience = 10 * time.Second
 )
 
@@ -48,7 +48,7 @@ func Advertised(settings config.Server, listening net.Addr) (string, error) {
 	return net.JoinHostPort(host, fmt.Sprint(address.Port())), err
 }
 
-// seal keeps someone who can only join the group from having the token sent to an address of theirs.
+// seal signs an address with the token. Peers send the token only to a sealed address, so joining the group is not enough to get it.
 func (a Access) seal(address string) []byte {
 	mac := hmac.New(sha256.New, []byte(a.Token))
 	mac.Write([]byte("accrue instance at " + address))
@@ -81,7 +81,7 @@ func (p *peers) ask(ctx context.Context, m member, path string, query url.Values
 	return nil
 }
 
-// unavailable tells a client to try again.
+// unavailable is an error that counts as timeline.ErrNotServing, which tells a client to try again.
 type unavailable struct{ error }
 
 func (unavailable) Is(target error) bool { return target == timeline.ErrNotServing }
@@ -101,7 +101,7 @@ func (p *peers) call(ctx context.Context, m member, path string, query url.Value
 	request.Header.Set("Authorization", "Bearer "+p.access.Token)
 	response, err := p.client.Do(request)
 	if err != nil {
-		return errors.Unwrap(err) // without the address, which may hold a key
+		return errors.Unwrap(err) // without the URL, which may hold a row's key
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
@@ -117,7 +117,7 @@ func (in *Instance) Peers() http.Handler {
 	for path, answer := range map[string]func(*http.Request) (any, error){
 		rowPath:      func(r *http.Request) (any, error) { return in.ownRow(r.Context(), []byte(r.FormValue("key"))) },
 		postingsPath: in.answerPostings,
-		standingPath: func(*http.Request) (any, error) { return in.ownStanding(), nil },
+		healthPath:   func(*http.Request) (any, error) { return in.ownHealth(), nil },
 	} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			var body any
@@ -127,7 +127,7 @@ func (in *Instance) Peers() http.Handler {
 			}
 			if err == nil {
 				w.Header().Set("Content-Type", "application/json")
-				_ = json.NewEncoder(w).Encode(body) // the asker has gone
+				_ = json.NewEncoder(w).Encode(body) // fails only if the peer has gone
 				return
 			}
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")

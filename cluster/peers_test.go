@@ -19,7 +19,7 @@ func TestTheTokenGoesOnlyToAnInstanceThatKnowsIt(t *testing.T) {
 	}))
 	defer server.Close()
 	access, address := Access{Token: "ours", TLS: server.Client().Transport.(*http.Transport).TLSClientConfig}, server.Listener.Addr().String()
-	var answer standing
+	var answer health
 	ask := func(seal []byte) error {
 		return newPeers(access).ask(t.Context(), member{Address: address, Seal: seal}, rowPath, url.Values{"key": {"personal"}}, &answer)
 	}

@@ -21,7 +21,7 @@ import (
 // member is what an instance tells the group of itself.
 type member struct {
 	ID string
-	// Joins differs each time, or Kafka would answer with the generation that there is.
+	// Joins counts the joins. If the metadata were unchanged, Kafka would return the current generation instead of starting one.
 	Joins int
 	// Address is where it answers, and Seal shows that it knows the token.
 	Address string
@@ -30,18 +30,18 @@ type member struct {
 	// Only instances with the same Fingerprint can work together.
 	Fingerprint fingerprint
 	AcceptsLoss bool
-	// Open are the shards that it has had since Generation, and Kept those that it has a state folder for.
+	// Open are the shards that it has been running since Generation, and Kept those that it has a state folder for.
 	Open, Kept []int
 	Generation int32
 }
 
-// fingerprint stands for what rows hold, with the format of the messages, and for the topics that are read.
+// fingerprint holds a hash of the shape and the wire version, and one of the topics' names.
 type fingerprint struct {
 	Shape  uint64
 	Topics uint32
 }
 
-// plan is the leader's word on a session.
+// plan is the leader's assignment for a session.
 type plan struct {
 	Session     uint64
 	Fingerprint fingerprint
@@ -51,7 +51,7 @@ type plan struct {
 	Owners []int
 	// Starts are where each source partition is read from, and Ends where the session begins in the internal topic.
 	Starts, Ends []intake.Offset
-	// AcceptsLoss lets routers pass over what Kafka no longer has. Lost says that Starts does so.
+	// AcceptsLoss lets routers skip records that Kafka no longer has. Lost says that Starts skips some.
 	AcceptsLoss, Lost bool
 	// Failure is why no one can go on.
 	Failure string
@@ -78,7 +78,7 @@ func newPlan(session uint64, members []member, shards int) *plan {
 			p.Members, p.AcceptsLoss = append(p.Members, m), p.AcceptsLoss || m.AcceptsLoss
 		}
 	}
-	// One that was paused still names the shards that have moved since, so later generations choose first.
+	// An instance that was paused still lists shards that have moved since, so members of later generations choose first.
 	slices.SortFunc(p.Members, func(a, b member) int { return cmp.Or(cmp.Compare(b.Generation, a.Generation), cmp.Compare(a.ID, b.ID)) })
 	p.Owners = assign(p.Members, shards)
 	for i := range p.Members {

@@ -12,7 +12,8 @@ func TestAssignmentIsEvenAndMovesOnlyWhatItMust(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		shards, members := 2+r.IntN(40), []member{{ID: "first"}}
 		for generation := range int32(12) {
-			if i := r.IntN(len(members)); len(members) > 1 && r.IntN(3) == 0 {
+			i := r.IntN(len(members))
+			if len(members) > 1 && r.IntN(3) == 0 {
 				members = slices.Delete(members, i, i+1)
 			} else {
 				members = append(members, member{ID: fmt.Sprint(r.Uint64())})

@@ -7,7 +7,7 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// receiver holds a worker's messages until it is their turn, as records are handed over in any order.
+// receiver buffers the messages that one worker has fetched. Workers get records in any order, and only their Flush calls are ordered.
 type receiver struct {
 	ctx      context.Context // Flush is given none
 	inboxes  map[int32]*inbox
@@ -26,7 +26,7 @@ func (r *receiver) Record(_ context.Context, record *kafka.Record) error {
 	return nil
 }
 
-// Flush has its partitions to itself only when it is given offsets.
+// Flush hands the messages to the inboxes. It waits for a call with offsets, as only then is no other worker in the same partitions.
 func (r *receiver) Flush(offsets []intake.Offset) error {
 	if len(offsets) == 0 {
 		return nil

@@ -68,7 +68,7 @@ func (r *router) route(batch *intake.Batch) error {
 	return nil
 }
 
-// sendMarks tells every shard how far it has been sent all that is its own.
+// sendMarks tells every shard up to which offsets it has been sent all of its records.
 func (r *router) sendMarks(ctx context.Context) (err error) {
 	r.mu.Lock()
 	marks := slices.Collect(maps.Values(r.marks))

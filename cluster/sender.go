@@ -40,7 +40,7 @@ func (s *sender) sendBatch(ctx context.Context, shard int, marks []mark, batch *
 	return s.send(ctx, shard, *payload)
 }
 
-// send uses up a number even if it fails, so that no later mark can pass over what was lost.
+// send splits a payload into messages. A failed one still uses up its sequence number, so the owner sees the gap.
 func (s *sender) send(ctx context.Context, shard int, payload []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -37,7 +37,7 @@ func (in *Instance) Ready() error {
 	return nil
 }
 
-// serving gives the session whose owners answer look-ups. They go on doing so until the next has begun.
+// serving returns the session that says who answers look-ups. An ended session does so until the next begins.
 func (in *Instance) serving() (*session, error) {
 	switch s := in.latest.Load(); {
 	case s == nil:
@@ -64,14 +64,14 @@ func (in *Instance) Fetch(ctx context.Context, key []byte) (table.Stored, error)
 	return in.owner.host.Shard(shard).Fetch(ctx, key)
 }
 
-// settledRow is an owner's answer to a look-up.
+// settledRow is an owner's answer to a look-up: the row's merge state, with its unflushed events merged in.
 type settledRow struct {
 	State   []byte
 	Clock   int64
 	AgedOut bool
 }
 
-// ownRow never forwards, so two instances with different plans cannot ask each other in a circle.
+// ownRow answers a peer's look-up. It never forwards, so two instances with different plans cannot ask each other in a circle.
 func (in *Instance) ownRow(ctx context.Context, key []byte) (settledRow, error) {
 	s, err := in.serving()
 	shard := in.table.Table.ShardOf(key)
@@ -85,22 +85,22 @@ func (in *Instance) ownRow(ctx context.Context, key []byte) (settledRow, error) 
 	return settledRow{stored.State, stored.Moment.Clock, stored.AgedOut}, err
 }
 
-// standing is how far the least advanced of an instance's shards has come.
-type standing struct {
+// health is an instance's problem or, if it has none, how far its least advanced shard has read.
+type health struct {
 	Problem string
 	Clock   int64
-	Offsets [][]intake.Offset // one list, or none without shards
+	Offsets [][]intake.Offset // one list, or none if the instance owns no shard
 }
 
-func (in *Instance) ownStanding() standing {
+func (in *Instance) ownHealth() health {
 	if err := in.Ready(); err != nil {
-		return standing{Problem: err.Error()}
+		return health{Problem: err.Error()}
 	}
-	own := standing{Clock: table.Never}
+	own := health{Clock: table.Never}
 	for _, number := range in.latest.Load().shards {
 		shard := in.owner.host.Shard(number)
 		if shard == nil {
-			return standing{Problem: errJoining.Error()}
+			return health{Problem: errJoining.Error()}
 		}
 		progress := shard.Progress()
 		own.Clock, own.Offsets = min(own.Clock, progress.Clock), [][]intake.Offset{intake.LeastOffsets(append(own.Offsets, progress.Offsets))}
@@ -125,7 +125,7 @@ func (in *Instance) Status(ctx context.Context, withPartitions bool) (*report.St
 	clock, instances := table.Never, make([]report.Instance, len(s.plan.Members))
 	var offsets [][]intake.Offset
 	var problem *string
-	for i, st := range s.standings(ctx) {
+	for i, st := range s.healths(ctx) {
 		instances[i] = report.Instance{Address: s.plan.Members[i].Address, Shards: append([]int{}, s.plan.shardsOf(i)...)}
 		clock, offsets = min(clock, st.Clock), append(offsets, st.Offsets...)
 		if st.Problem != "" {
@@ -144,20 +144,20 @@ func (in *Instance) Status(ctx context.Context, withPartitions bool) (*report.St
 	return status, nil
 }
 
-func (s *session) standings(ctx context.Context) []standing {
+func (s *session) healths(ctx context.Context) []health {
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
-	standings := make([]standing, len(s.plan.Members))
+	healths := make([]health, len(s.plan.Members))
 	var asking sync.WaitGroup
 	for i, m := range s.plan.Members {
 		asking.Go(func() {
 			if i == s.me {
-				standings[i] = s.instance.ownStanding()
-			} else if err := s.instance.peers.ask(ctx, m, standingPath, url.Values{}, &standings[i]); err != nil {
-				standings[i] = standing{Problem: err.Error()}
+				healths[i] = s.instance.ownHealth()
+			} else if err := s.instance.peers.ask(ctx, m, healthPath, url.Values{}, &healths[i]); err != nil {
+				healths[i] = health{Problem: err.Error()}
 			}
 		})
 	}
 	asking.Wait()
-	return standings
+	return healths
 }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// markEvery is the most that routing adds to the clock's delay.
+	// markEvery is how often a router sends its marks, and so the most that routing adds to the clock's delay.
 	markEvery     = 500 * time.Millisecond
 	claimPauseMax = 30 * time.Second
 )
@@ -27,7 +27,7 @@ const (
 type session struct {
 	instance *Instance
 	plan     *plan
-	// me is an index of the plan's members, or -1 to stand by.
+	// me is this instance's index in the plan's Members, or -1 if it stands by.
 	me     int
 	shards []int
 	// waiting says why some of those shards are not taking messages, or is nil.
@@ -70,7 +70,7 @@ func (s *session) route(ctx context.Context) error {
 	return work.Wait()
 }
 
-// inInternalTopic makes any failure one that joining again may fix, as that creates the topic and rewinds.
+// inInternalTopic drops an error's type on purpose, so that it never counts as lasting: joining again creates the topic anew, and rewinds.
 func inInternalTopic(err error) error {
 	if err == nil {
 		return nil
@@ -78,11 +78,11 @@ func inInternalTopic(err error) error {
 	return fmt.Errorf("in the internal topic: %s", err.Error())
 }
 
-// own feeds the shards that stay put at once, and the others when they have been claimed. It ends if one is lost.
+// own feeds this instance's shards: those that it has already at once, and the others once they are claimed. It ends if one is lost.
 // A claim that fails is tried again while the rest go on, since its next owner would most likely fail too.
 func (s *session) own(ctx context.Context, work *errgroup.Group) error {
 	o := s.instance.owner
-	staying := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return !o.isSound(number) })
+	staying := slices.DeleteFunc(slices.Clone(s.shards), func(number int) bool { return !o.isRunning(number) })
 	coming := without(s.shards, staying)
 	if err := s.receive(ctx, work, staying); err != nil {
 		return err
@@ -131,10 +131,10 @@ func (s *session) receive(ctx context.Context, work *errgroup.Group, shards []in
 		loads := newServedLoads(shard, number, t.Checkpoint.Reader, len(s.plan.Members))
 		inboxes[int32(number)], err = newInbox(shard, s.plan, loads)
 		if err != nil {
-			s.instance.owner.release(number) // its manifest has more than it knows of
+			s.instance.owner.release(number) // its state may be stale, so claim it afresh in the next session
 			return err
 		}
-		// The next plan must not find the same loss. Shard.Run tries a failed flush again.
+		// Commit the skipped offsets at once, or the next plan would find the same loss. Shard.Run retries a failed flush.
 		if s.plan.Lost && engine.IsLost(shard.Flush()) {
 			return kafka.ErrRebalancing
 		}

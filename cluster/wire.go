@@ -8,7 +8,7 @@ import (
 	"github.com/accrue-stream/accrue/intake"
 )
 
-// wireVersion is part of the fingerprint, so no one reads a message of another.
+// wireVersion is part of the fingerprint, so instances with different message formats never share a session.
 const wireVersion = 2
 
 // A message is a header and a piece of a payload. A payload starts with its kind.
@@ -96,7 +96,8 @@ func readBatch(payload []byte, batch *intake.Batch) (marks []mark, err error) {
 	if encoded := r.sized(); len(encoded) > 0 && json.Unmarshal(encoded, &rejects) != nil {
 		return nil, errDamagedPayload
 	}
-	for batch.Rejects = append(batch.Rejects, rejects...); len(r.rest) > 0; {
+	batch.Rejects = append(batch.Rejects, rejects...)
+	for len(r.rest) > 0 {
 		batch.Updates.AddEncoded(r.sized(), r.sized())
 	}
 	if r.damaged {

@@ -117,7 +117,7 @@ type Sink struct {
 	MetastoreKerberos *Kerberos
 	// PartitionsMax is the most partitions that the table may have.
 	PartitionsMax int
-	// Grace is how long a partition's old version outlives the moment when readers were pointed away from it.
+	// Grace is how long a partition's old version is kept after readers were switched to the new one.
 	Grace time.Duration
 	// SuccessAfter is how long after its period a time partition may be marked as done.
 	SuccessAfter time.Duration

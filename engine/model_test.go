@@ -205,7 +205,8 @@ func (s *spec) row(key string, events []modelEvent, clock time.Time) (modelRow, 
 	}
 	finished = finished || s.closeAfter > 0 && !earliest.IsZero() && clock.Sub(earliest) > s.closeAfter
 	row["finished"] = map[bool]string{false: "0", true: "1"}[finished]
-	if from, to := times[0], times[last]; !from.IsZero() {
+	from, to := times[0], times[last]
+	if !from.IsZero() {
 		deadline := from.Unix() + 30*3600
 		if to.IsZero() && clock.Unix() > deadline || s.sticky && !to.IsZero() && to.Unix() > deadline {
 			row["late"] = "1"

@@ -90,7 +90,8 @@ func (s *simulation) checkWarehouse(current bool) {
 	}
 	for name := range head.FileNames() {
 		_, notRows := s.machine.disk.Stat("/warehouse/_accrue/shard-0/_private/rows/" + name)
-		if _, err := s.machine.disk.Stat("/warehouse/_accrue/shard-0/_private/rejects/" + name); notRows != nil {
+		_, err := s.machine.disk.Stat("/warehouse/_accrue/shard-0/_private/rejects/" + name)
+		if notRows != nil {
 			s.must(err)
 		}
 	}

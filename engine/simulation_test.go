@@ -349,7 +349,8 @@ func (s *simulation) disturb() {
 		}
 	}
 	what := oneOf(s.random, "restart", "power cut", "lose state", "back up", "back up", "stale state", "restore warehouse", "damage a file")
-	switch s.note("%s", what); {
+	s.note("%s", what)
+	switch {
 	case what == "power cut":
 		s.machine = s.machine.crashed(0, 0)
 	case what == "lose state":

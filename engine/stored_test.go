@@ -153,13 +153,13 @@ func (r receiver) Receive(_ context.Context, sequence uint64, _ []byte, row *tim
 
 func (receiver) Confirm(context.Context) error { return nil }
 
-// writeFixtures stores a new table, whose rows are in a delta, and a converted one, whose rows are in bases.
+// writeFixtures stores a new table, whose rows are in a delta, a converted one, whose rows are in bases, and a repaired one.
 func writeFixtures(t *testing.T, dir string) {
 	converted := &stored{T: t, dir: dir + "-converted"}
 	converted.must(os.CopyFS(converted.dir, os.DirFS("testdata/stored-v1")))
 	converted.must(converted.start())
 	converted.must(converted.close())
-	for _, s := range []*stored{converted, newStored(t, dir)} {
+	for _, s := range []*stored{converted, newStored(t, dir), newRepaired(t, dir+repairedSuffix)} {
 		// The fixture is to name no folder of this machine's.
 		owner, err := os.ReadFile(s.path("archive/_accrue/owner.json"))
 		s.must(err)
@@ -186,7 +186,11 @@ func TestWhatEarlierReleasesStoredOpens(t *testing.T) {
 				s.must(os.RemoveAll(s.path("state")))
 			}
 			s.must(s.start())
-			s.goOn()
+			if strings.HasSuffix(fixture, repairedSuffix) {
+				s.goOnRepaired()
+			} else {
+				s.goOn()
+			}
 		}
 	}
 }

@@ -65,9 +65,10 @@ func backfillRequest(cmd *cobra.Command, t *table.Table, args []string) (request
 	flags := cmd.Flags()
 	allowLoss, _ := flags.GetBool(allowRowLoss)
 	dryRun, _ := flags.GetBool("dry-run")
-	switch err := errors.Join(errs[:]...); {
-	case err != nil:
+	if err := errors.Join(errs[:]...); err != nil {
 		return request, err
+	}
+	switch {
 	case len(args) > 0 && request.Replay != consumer.ReplayRange{}:
 		return request, engine.Refuse("--from and --to choose Kafka records to replay; leave them out when reading files")
 	case flags.Changed("to") && request.Replay.To <= request.Replay.From:
@@ -151,62 +152,12 @@ func runBackfill(cmd *cobra.Command, loaded control.Running, request backfill.Re
 			return summary, err
 		}
 	}
-	switch t, err := openTable(cmd, loaded); {
-	case err != nil:
+	t, err := openTable(cmd, loaded)
+	if err != nil {
 		return backfill.Summary{}, err
-	case inCluster:
+	}
+	if inCluster {
 		return cluster.Backfill(cmd.Context(), t, request, progress)
-	default:
-		return backfill.Run(cmd.Context(), t, request, progress)
 	}
-}
-
-func summaryOf(s *backfill.Summary, replacing bool) any {
-	type replacement struct {
-		Done      bool  `json:"done"`
-		Lost      int64 `json:"lost"`
-		Shortened int64 `json:"lost_a_milestone"`
-		Ignored   int64 `json:"ignored"`
-	}
-	out := struct {
-		outcomes
-		Archived  int64        `json:"archived"`
-		Dropped   int64        `json:"dropped"`
-		Added     int64        `json:"added"`
-		Changed   int64        `json:"changed"`
-		Outranked int64        `json:"outranked"`
-		Erased    int64        `json:"erased,omitempty"`
-		Replace   *replacement `json:"replace,omitempty"`
-	}{outcomes: outcomesOf(s), Archived: s.Archived, Dropped: s.Dropped, Added: s.Added, Changed: s.Changed, Outranked: s.Outranked, Erased: s.Erased}
-	if replacing {
-		out.Replace = &replacement{Done: !s.HeldBack, Lost: s.Lost, Shortened: s.Shortened, Ignored: s.Ignored}
-	}
-	return out
-}
-
-func printSummary(s *backfill.Summary, t *table.Table, replacing bool, took time.Duration) {
-	printOutcomes(s)
-	if s.HeldBack {
-		sayf("Rows, if replaced: ")
-	} else {
-		sayf("Rows: ")
-	}
-	sayf("%d added, %d changed", s.Added, s.Changed)
-	if replacing {
-		sayf(" (%d lose a milestone), %d lost, %d outside the range left alone", s.Shortened, s.Lost, s.Ignored)
-	}
-	if s.Expired+s.Dropped > 0 {
-		sayf(", %d past retention", s.Expired+s.Dropped)
-	}
-	if s.Erased > 0 {
-		sayf(", %d erased", s.Erased)
-	}
-	if s.Outranked > 0 {
-		sayf(", %d records outranked by what the table had", s.Outranked)
-	}
-	sayf(" (%s)\n%s has %d rows and %d pending", took.Round(time.Millisecond), t.Name, s.Rows, s.Pending)
-	if s.Archived > 0 {
-		sayf(", with %d archived", s.Archived)
-	}
-	sayf(", as of %s\n", timeText(t.LocalTime(s.Clock)))
+	return backfill.Run(cmd.Context(), t, request, progress)
 }

@@ -13,18 +13,23 @@ import (
 )
 
 func TestCases(t *testing.T) {
-	found := must(cases.Find("testdata/cases"))(t)
+	runCases(t, "testdata/cases", map[string]cases.Runner{
+		"plain":           {Read: parquettest.ReadTable},
+		"state lost":      {Read: parquettest.ReadTable, LoseState: true},
+		"each step twice": {Twice: true},
+		"three shards":    {Read: parquettest.ReadTable, Overrides: definition.Overrides{"shards": 3}},
+		"iceberg":         {Read: icebergtest.ReadTable, Overrides: definition.Overrides{"shards": 2, "sink.format": "iceberg"}},
+	})
+}
+
+// runCases runs each case in a folder with each runner.
+func runCases(t *testing.T, dir string, runners map[string]cases.Runner) {
+	found := must(cases.Find(dir))(t)
 	if len(found) == 0 {
 		t.Fatal("no cases")
 	}
 	for _, folder := range found {
-		for mode, runner := range map[string]cases.Runner{
-			"plain":           {Read: parquettest.ReadTable},
-			"state lost":      {Read: parquettest.ReadTable, LoseState: true},
-			"each step twice": {Twice: true},
-			"three shards":    {Read: parquettest.ReadTable, Overrides: definition.Overrides{"shards": 3}},
-			"iceberg":         {Read: icebergtest.ReadTable, Overrides: definition.Overrides{"shards": 2, "sink.format": "iceberg"}},
-		} {
+		for mode, runner := range runners {
 			t.Run(filepath.Base(folder)+"/"+mode, func(t *testing.T) {
 				t.Parallel()
 				if result := runner.Run(t.Context(), folder); !result.Passed() {

@@ -126,7 +126,8 @@ func TestBackfillsGoThroughTheInstances(t *testing.T) {
 	s.send(0, `{"order_id": 9, "create_time": "03/04/2026"}`)
 	load(0, old(3, 4, 5, 6))
 	second.awaitText("/v1/rows/6", "create_time")
-	if said := load(exitRefused, old(1, 3, 5), "--replace", "2026-03-01"); s.table("warehouse", "order_id") != "1\n2\n3\n4\n5\n6\n" {
+	said := load(exitRefused, old(1, 3, 5), "--replace", "2026-03-01")
+	if s.table("warehouse", "order_id") != "1\n2\n3\n4\n5\n6\n" {
 		t.Error(said)
 	}
 	load(0, old(1, 3, 5), "--replace", "2026-03-01", "--allow-row-loss")

@@ -11,7 +11,6 @@ import (
 	"github.com/accrue-stream/accrue/control"
 	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/table"
-	"github.com/accrue-stream/accrue/timeline"
 )
 
 func correctCommand() *cobra.Command {
@@ -44,7 +43,8 @@ A key without a row is an error, and nothing is then corrected. If "accrue run" 
 			return err
 		}
 		var asked backfill.Repair
-		if t := loaded.Definition.Table; len(args) == 0 {
+		t := loaded.Definition.Table
+		if len(args) == 0 {
 			asked.Correct, err = backfill.ReadCorrections(cmd.Context(), t, *from)
 		} else {
 			asked.Correct, err = typedCorrections(t, args[0], args[1:], *voids, *undo)
@@ -117,26 +117,4 @@ func printCorrected(done *backfill.Repaired, isDryRun bool) {
 	}
 	printTouched(lines, isDryRun)
 	sayf("%s %s\n", verb(isDryRun, "Would correct", "Corrected"), counted(len(done.Rows), "row"))
-}
-
-// printCorrections is part of a timeline.
-func printCorrections(list []timeline.Correction) {
-	text := func(encoded []byte) string {
-		if string(encoded) == "null" {
-			return "null"
-		}
-		return timeline.Field{Value: encoded}.Text()
-	}
-	for _, c := range list {
-		what := fmt.Sprintf("%s is pinned to %s, over %s", c.Name(), text(c.Value), text(c.InsteadOf))
-		if c.Kind == "void" {
-			what = fmt.Sprintf("%s at %s is void", c.Name(), text(c.Value))
-		} else if c.Value == nil {
-			what = c.Name() + " is pinned"
-		}
-		sayf("Corrected at %s: %s\n", timeText(&c.CorrectedAt), printable(what))
-	}
-	if len(list) > 0 {
-		sayf("\n")
-	}
 }

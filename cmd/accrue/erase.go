@@ -1,11 +1,10 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/accrue-stream/accrue/backfill"
+	"github.com/accrue-stream/accrue/config"
 	"github.com/accrue-stream/accrue/control"
 	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/table"
@@ -113,7 +112,7 @@ func printErased(loaded control.Running, done *backfill.Repaired, isDryRun bool)
 	printTouched(append(lines, rejectLines(done)...), isDryRun)
 	sayf("%s %s and %s\n", verb(isDryRun, "Would erase", "Erased"), counted(rows, "row"), counted(len(done.Rejects), "reject"))
 	if !isDryRun {
-		grace := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(loaded.Definition.Settings.Sink.Grace.String())
+		grace := config.FormatSpan(loaded.Definition.Settings.Sink.Grace)
 		sayf("Old files go with the first flush after sink.grace, which is %s. The source topics and files are as they were.\n", grace)
 	}
 }

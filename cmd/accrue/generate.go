@@ -137,6 +137,7 @@ func writeFolder(dir, settings string, textKeys bool) (string, error) {
 	return path, refuseOthersFolder(err)
 }
 
+// refuseOthersFolder makes it a Refusal if the output folder holds files that accrue did not write.
 func refuseOthersFolder(err error) error {
 	if errors.Is(err, demo.ErrNotOurs) {
 		return engine.Refuse("%w", err)

@@ -12,18 +12,7 @@ import (
 
 // These cases are only about reading, so they run in one way.
 func TestInputs(t *testing.T) {
-	found := must(cases.Find("testdata/inputs"))(t)
-	if len(found) == 0 {
-		t.Fatal("no cases")
-	}
-	for _, folder := range found {
-		t.Run(filepath.Base(folder), func(t *testing.T) {
-			t.Parallel()
-			if result := (cases.Runner{Read: parquettest.ReadTable}).Run(t.Context(), folder); !result.Passed() {
-				t.Error(strings.Join(append(result.Differences, result.Notes...), "\n"))
-			}
-		})
-	}
+	runCases(t, "testdata/inputs", map[string]cases.Runner{"plain": {Read: parquettest.ReadTable}})
 }
 
 // Each of these has input that must not be loaded as it is, and words that the refusal must have.

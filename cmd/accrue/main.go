@@ -24,7 +24,7 @@ const (
 	exitSuperseded = 4 // `run` was displaced, and a supervisor should not start it again
 )
 
-// tooManyRejects ends a command that did its work.
+// tooManyRejects is the error of a command that did its work, but rejected more records than allowed.
 type tooManyRejects struct{ error }
 
 func main() { os.Exit(execute()) }
@@ -52,6 +52,7 @@ func execute() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once, which is safe too
 
+	// Any error before a command has started is in how it was called.
 	started := false
 	root := rootCommand()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

@@ -47,19 +47,17 @@ The old table may be running. After a failure, run the command again.`,
 		request.Into = loaded.Definition
 		started, bar := time.Now(), newProgressBar(false)
 		m, err := backfill.Migrate(cmd.Context(), t, request, bar.show)
-		switch bar.clear(); {
+		bar.clear()
+		switch {
 		case err != nil:
 			return err
 		case *asJSON:
 			return printJSON(migrationJSON(&m, request))
 		}
 		printMigration(&m, t.Table, request.Into.Table)
-		verb := "Copied"
-		if request.DryRun {
-			verb = "Would copy"
-		}
 		sayf("%s %d rows, %d pending and %d archived to %s, with shards: %d (%s)\n",
-			verb, m.Rows, m.Pending, m.Archived, request.Into.Settings.Sink.Location, request.Into.Table.Shards, time.Since(started).Round(time.Millisecond))
+			verb(request.DryRun, "Would copy", "Copied"), m.Rows, m.Pending, m.Archived,
+			request.Into.Settings.Sink.Location, request.Into.Table.Shards, time.Since(started).Round(time.Millisecond))
 		if !request.DryRun {
 			sayf("Go on with: accrue run%s\nFrom now on, give each backfill, erasure and correction to both tables, for as long as you keep the old one.\n", into.flag())
 		}

@@ -21,7 +21,7 @@ func printTimeline(t *table.Table, row *timeline.Timeline) {
 	for _, step := range row.Steps {
 		gap, label := "", step.Status
 		if step.Time != nil && last != nil {
-			gap = spanText(step.Time.Sub(*last))
+			gap = intervalText(step.Time.Sub(*last))
 		}
 		if step.Time != nil {
 			last = step.Time
@@ -102,8 +102,8 @@ func printFound(t *table.Table, found *timeline.Found) error {
 	return nil
 }
 
-// spanText gives the two largest units of a span.
-func spanText(span time.Duration) string {
+// intervalText gives the time between two steps, signed, and cut to its two largest units.
+func intervalText(span time.Duration) string {
 	sign, seconds := "+", int64(span.Abs()/time.Second)
 	if span < 0 {
 		sign = "-"
@@ -115,4 +115,25 @@ func spanText(span time.Duration) string {
 		return fmt.Sprintf("%s%dh %dm", sign, seconds/3600, seconds%3600/60)
 	}
 	return fmt.Sprintf("%s%dm %ds", sign, seconds/60, seconds%60)
+}
+
+func printCorrections(list []timeline.Correction) {
+	text := func(encoded []byte) string {
+		if string(encoded) == "null" {
+			return "null"
+		}
+		return timeline.Field{Value: encoded}.Text()
+	}
+	for _, c := range list {
+		what := fmt.Sprintf("%s is pinned to %s, over %s", c.Name(), text(c.Value), text(c.InsteadOf))
+		if c.Kind == "void" {
+			what = fmt.Sprintf("%s at %s is void", c.Name(), text(c.Value))
+		} else if c.Value == nil {
+			what = c.Name() + " is pinned"
+		}
+		sayf("Corrected at %s: %s\n", timeText(&c.CorrectedAt), printable(what))
+	}
+	if len(list) > 0 {
+		sayf("\n")
+	}
 }

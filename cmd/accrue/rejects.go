@@ -45,7 +45,8 @@ func rejectsListCommand() *cobra.Command {
 		causes := map[string]int64{}
 		err = t.Rejects(cmd.Context(), func(reject *intake.Reject) error {
 			causes[reject.Cause]++
-			switch total++; {
+			total++
+			switch {
 			case *limit > 0 && total > *limit:
 			case *asJSON:
 				return printJSON(rejectOf(reject))

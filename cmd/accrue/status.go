@@ -30,18 +30,9 @@ overdue rows and the sum of each amount. It reads no file of rows, and works whe
 		status, err := loaded.Status(cmd.Context())
 		silent := errors.Is(err, control.ErrSilent)
 		if unreachable(err) {
-			cause := err
-			t, err := openTable(cmd, loaded)
-			if err != nil {
-				return err
-			}
-			if status, err = t.Status(cmd.Context()); err != nil {
-				return err
-			}
-			if silent {
-				status.Problem = new(cause.Error())
-			}
-		} else if err != nil {
+			status, err = statusOfLastFlush(cmd, loaded, err)
+		}
+		if err != nil {
 			return err
 		}
 		if *asJSON {
@@ -51,6 +42,19 @@ overdue rows and the sum of each amount. It reads no file of rows, and works whe
 		return nil
 	}
 	return cmd
+}
+
+// statusOfLastFlush reads the status from the checkpoint. cause is why the running process did not give it.
+func statusOfLastFlush(cmd *cobra.Command, loaded control.Running, cause error) (*report.Status, error) {
+	t, err := openTable(cmd, loaded)
+	if err != nil {
+		return nil, err
+	}
+	status, err := t.Status(cmd.Context())
+	if err == nil && errors.Is(cause, control.ErrSilent) {
+		status.Problem = new(cause.Error())
+	}
+	return status, err
 }
 
 func printStatus(t *table.Table, s *report.Status, silent bool) {

@@ -85,7 +85,7 @@ func findCases(config *definitionPath, isNamed bool, args []string) (runner case
 	return runner, found, err
 }
 
-// definitionFor gives the definition whose folder, tests or case a folder is, or else the usual one.
+// definitionFor finds the definition for a folder, which may be the definition's own, its tests/, or one case.
 func definitionFor(folder string) string {
 	for _, up := range []string{".", "..", "../.."} {
 		path := filepath.Join(folder, up, defaultConfig)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// quietWait is how long `wait` goes on before it says what for.
+// quietWait is how long `wait` stays silent before it says what it is waiting for.
 const quietWait = time.Second
 
 func waitCommand() *cobra.Command {

@@ -31,7 +31,7 @@ func (b *builder) kafka(doc *kafkaDoc) *config.Kafka {
 		SASL:    b.sasl(doc.SASL),
 	}
 	if kafka.TLS == nil && kafka.SASL != nil && kafka.SASL.Mechanism == "aws_msk_iam" {
-		kafka.TLS = &config.TLS{} // MSK takes this login over nothing else
+		kafka.TLS = &config.TLS{} // MSK accepts this login only over TLS
 	}
 	return kafka
 }
@@ -41,7 +41,7 @@ func (b *builder) brokers(list []text) []string {
 	for _, entry := range list {
 		for broker := range strings.SplitSeq(entry.value, ",") {
 			broker = strings.TrimSpace(broker)
-			if host, ok := hostOf(broker); !ok || host == "" || strings.ContainsAny(host, "@/ ") {
+			if !isHostPort(broker) {
 				// The text is not shown, since a URL may hold a password.
 				b.add(entry.line, "each broker needs the form host:port, as in localhost:9092, with no scheme or login")
 			}
@@ -81,7 +81,7 @@ func (b *builder) tls(doc *tlsDoc) *config.TLS {
 		b.add(doc.Line, "cert_file and key_file go together")
 	}
 	for key, file := range map[string]text{"ca_file": doc.CAFile, "cert_file": doc.CertFile, "key_file": doc.KeyFile} {
-		// Kubernetes keeps such files in Base64.
+		// The second form is "-----BEGIN" in Base64, as a Kubernetes secret holds it.
 		if strings.Contains(file.value, "-----BEGIN") || strings.HasPrefix(file.value, "LS0tLS1CRUdJTi") {
 			b.add(file.line, "%s takes the path of a file, not the key itself", key)
 		}
@@ -122,7 +122,7 @@ func (b *builder) kerberos(doc *kerberosDoc, service string) config.Kerberos {
 	if doc.Service.given() && !servicePrincipal.MatchString(doc.Service.value) {
 		b.add(doc.Service.line, "service needs the form %s, or %[1]s/_HOST@REALM", service)
 	}
-	// That is how every keytab starts in Base64, in which Kubernetes keeps such files.
+	// Every keytab starts so in Base64, as a Kubernetes secret holds it.
 	if strings.HasPrefix(doc.Keytab.value, "BQIAAA") {
 		b.add(doc.Keytab.line, "keytab takes the path of a file, not the keys themselves")
 	}

@@ -10,15 +10,16 @@ import (
 
 // Change says how a definition differs from the stored one.
 type Change struct {
-	// Previous is the stored table, if rows are stored or derived otherwise. The new shape must then be stored before they are.
+	// Previous is the stored table if the definition stores or derives rows differently, and otherwise nil.
+	// The next flush must then convert the rows, and store the new shape.
 	Previous *table.Table
-	// KeepsValues says, of a copy, that its rows are stored and derived as they were, wherever they go.
+	// KeepsValues says that a copy's rows have the same values as before, and differ at most in where they are stored.
 	KeepsValues bool
-	// Differences says, in a phrase each, what readers will find changed of the table's layout.
+	// Differences lists, in a phrase each, what changes in the layout that readers see.
 	Differences []string
 	// Unread has the IDs of the milestones whose past events must be read.
 	Unread []int
-	// Edits says, in a phrase each, how records are now read otherwise than those of the stored rows were.
+	// Edits lists, in a phrase each, the changes in how records are read. Stored rows do not follow those.
 	Edits []string
 }
 
@@ -33,12 +34,12 @@ func (d *Definition) Adopt(stored Shape) (Change, error) {
 	return d.Fit(stored)
 }
 
-// Fit is Adopt for a definition whose IDs are settled, as they are by the newest of a table's shards. It changes nothing.
+// Fit compares the definition with a stored shape, as Adopt does, but changes no ID. Call Adopt first, with the newest shard's shape.
 func (d *Definition) Fit(stored Shape) (Change, error) {
 	c := d.newComparison(stored)
 	switch {
 	case stored.Name != d.Shape.Name:
-		// It may well be another table, whose every difference would only bury this one.
+		// It is probably another table, and listing every difference would bury this one.
 		c.compareName()
 	case c.differs() && stored.Revision >= d.Shape.Revision:
 		c.add(0, "another definition of the table was stored meanwhile; start again")
@@ -55,7 +56,7 @@ func (d *Definition) Fit(stored Shape) (Change, error) {
 	return d.changeSince(c, c.differs())
 }
 
-// Inherit fits the definition to a stored table of which it is to be a copy, and so may differ from in most things.
+// Inherit is Adopt for a copy of a stored table, which may differ from it in most things.
 func (d *Definition) Inherit(stored Shape) (Change, error) {
 	stored = stored.numbered()
 	d.takeIDs(stored, true)
@@ -75,7 +76,7 @@ func (s Shape) derivesRowsAs(other Shape) bool {
 	valuesOf := func(s Shape) Shape {
 		values := Shape{Zone: s.Zone, CloseAfter: s.CloseAfter, Milestones: s.Milestones, Calendars: s.Calendars, DropAfterDays: s.DropAfterDays}
 		values.Columns = each(s.Columns, func(c ColumnShape) ColumnShape { c.Hidden, c.Since = false, 0; return c })
-		if s.DropAfterDays > 0 { // which events are old depends on them
+		if s.DropAfterDays > 0 { // the partitions then decide which events have expired
 			values.Partitions = s.Partitions
 		}
 		return values
@@ -95,7 +96,7 @@ func (d *Definition) changeSince(c *comparison, reshapes bool) (change Change, e
 	return change, nil
 }
 
-// numbered gives the columns of the first release, which only ever appended any, their IDs.
+// numbered gives IDs to the columns of a first-release shape, which has none. That release only appended columns, so places will do.
 func (s Shape) numbered() Shape {
 	if s.LastColumnID == 0 {
 		s.Columns, s.LastColumnID = slices.Clone(s.Columns), len(s.Columns)
@@ -107,7 +108,7 @@ func (s Shape) numbered() Shape {
 }
 
 // takeIDs gives each milestone and column the ID of the stored one that it continues, or else a new one.
-// In a copy, one whose stored values would mean something else starts anew.
+// In a copy, one whose stored values would change their meaning gets a new ID, and so starts empty.
 func (d *Definition) takeIDs(stored Shape, isCopy bool) {
 	used := each(stored.Milestones, func(m MilestoneShape) int { return m.ID })
 	for i, was := range continued(stored.Milestones, d.Shape.Milestones) {
@@ -124,7 +125,7 @@ func (d *Definition) takeIDs(stored Shape, isCopy bool) {
 	continues := continued(stored.Columns, d.Shape.Columns)
 	for i, was := range continues {
 		c := &d.Shape.Columns[i]
-		if was != nil && (!isCopy || was.Dimension == "" || d.seeksAsBefore(i, was, continues)) {
+		if was != nil && (!isCopy || was.Dimension == "" || d.isSameLookup(i, was, continues)) {
 			c.ID = was.ID
 		} else {
 			d.Shape.LastColumnID++
@@ -146,8 +147,8 @@ func lowestUnused(ids []int) int {
 	return id
 }
 
-// seeksAsBefore reports whether a column is the same look-up as a stored one.
-func (d *Definition) seeksAsBefore(column int, was *ColumnShape, continues []*ColumnShape) bool {
+// isSameLookup reports whether a column looks up the same field of the same dimension, by the same column, as a stored one.
+func (d *Definition) isSameLookup(column int, was *ColumnShape, continues []*ColumnShape) bool {
 	if now := &d.Shape.Columns[column]; now.Dimension != was.Dimension || now.Field != was.Field {
 		return false
 	}
@@ -155,6 +156,8 @@ func (d *Definition) seeksAsBefore(column int, was *ColumnShape, continues []*Co
 	return by != nil && by.Name == was.By
 }
 
+// countRevisions takes the stored revisions over, and raises those of what has changed.
+// Columns keep their Since up to the first place at which readers' columns differ.
 func (d *Definition) countRevisions(stored Shape) {
 	was, now := stored.visibleColumns(), d.Shape.visibleColumns()
 	kept := 0
@@ -198,7 +201,7 @@ func (s Shape) storesRowsAs(other Shape) bool {
 	return reflect.DeepEqual(bare(s), bare(other))
 }
 
-// Newest gives the shape that the others, those of a table's other shards, have yet to reach.
+// Newest returns the most recent of the shapes that a table's shards have stored.
 func Newest(shapes []Shape) Shape {
 	return slices.MaxFunc(shapes, func(a, b Shape) int {
 		// The first release counted no revisions, and only ever added milestones and columns.

@@ -76,7 +76,7 @@ func (b *builder) hours(written text) (opens, closes time.Duration) {
 	return opens, closes
 }
 
-// calendar gives nil for no name, and for one that it reports.
+// calendar finds a calendar by name. It returns nil if none is named, or if the name is unknown, which it reports.
 func (b *builder) calendar(name text) *table.Calendar {
 	if !name.given() {
 		return nil

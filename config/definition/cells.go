@@ -6,10 +6,11 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// A stored event has a cell for each of its milestone's columns, known by its place: first those that read a field, and then
-// the look-ups that a source supplies. Only the shape remembers a look-up that was supplied once, so it then lists the cells.
+// A stored event has a cell for each of its milestone's columns, in a fixed order: first those that read a field, and then
+// the look-ups that a source supplies. A look-up keeps its cell after no source supplies it any more. The definition
+// cannot tell that, so the shape lists the cells of each milestone that has a look-up among them.
 
-// cellNames gives a MilestoneShape's Cells.
+// cellNames returns a MilestoneShape's Cells: the columns' names, or nil if none of them is a look-up.
 func cellNames(t *table.Table, columns []int) []string {
 	if !slices.ContainsFunc(columns, func(c int) bool { return t.Columns[c].Kind == table.LookupColumn }) {
 		return nil
@@ -32,7 +33,7 @@ func (s Shape) cells(milestone string) (names []string) {
 	return names
 }
 
-// keepSupplied leaves a look-up its cell, and so its values, when no source supplies it any more.
+// keepSupplied keeps the cell, and so the stored values, of a look-up that no source supplies any more.
 func (d *Definition) keepSupplied(milestone int, storedCells []string) {
 	t := d.Table
 	m := &t.Milestones[milestone]

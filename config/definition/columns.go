@@ -74,7 +74,7 @@ var typeRules = map[table.ColumnKind][]string{
 	table.SumColumn:       {"bigint", "int", "decimal", "double"},
 }
 
-// defaultField stays through a rename, as the records do not change with it.
+// defaultField is the field that a column reads unless it names one. A rename keeps it, as the records do not change.
 func (doc *columnDoc) defaultField() text { return doc.Was.or(doc.Name) }
 
 func (doc *columnDoc) kindWords() []string {
@@ -93,7 +93,7 @@ func (doc *columnDoc) kindWords() []string {
 	return given
 }
 
-// buildColumns takes two passes, since a column may refer to a later one. A column with no Type has been reported.
+// buildColumns takes two passes, since a column may refer to a later one. A column left without a Type has had its problem reported.
 func (b *builder) buildColumns() {
 	b.columns = b.newNames("column")
 	var keys []int
@@ -269,7 +269,7 @@ func (b *builder) input(c int, key string, name text) int {
 	return -1
 }
 
-// isKnownNotToBe is false for a column whose name or type has been reported already.
+// isKnownNotToBe reports whether column c has another kind of type. It is false if the column's name or type is wrong, which is reported already.
 func (b *builder) isKnownNotToBe(c int, kind value.Kind) bool {
 	return c >= 0 && b.table.Columns[c].Type.Kind != 0 && b.table.Columns[c].Type.Kind != kind
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// milestoneIDMax is the most that a set of milestones, which is a word of bits, has room for.
+// milestoneIDMax is the highest ID that fits in a set of milestones, which is a 64-bit mask.
 const milestoneIDMax = 64
 
-// comparison lists how a definition differs from a stored shape. Its own problems are those that no copy can follow either.
+// comparison lists how a definition differs from a stored shape. The embedded problems are edits that not even a copy can follow.
 type comparison struct {
 	*problems
 	// needCopy has the differences that stored rows cannot follow in place.
@@ -22,27 +22,28 @@ type comparison struct {
 	differences []string
 
 	doc *document
-	// was is stored with the names that now has.
+	// now is the definition's shape. was is stored, renamed to the names that now uses.
 	stored, was, now Shape
-	places           map[int]bool
+	// feedsPartition holds the columns that a partition comes from, by index.
+	feedsPartition map[int]bool
 }
 
 func (d *Definition) newComparison(stored Shape) *comparison {
 	stored = stored.numbered()
 	return &comparison{
 		problems: &problems{file: d.file}, needCopy: &problems{file: d.file}, doc: d.document,
-		stored: stored, was: stored.renamedAs(d.Shape), now: d.Shape, places: placingColumns(d.Table),
+		stored: stored, was: stored.renamedAs(d.Shape), now: d.Shape, feedsPartition: partitionInputs(d.Table),
 	}
 }
 
-// placingColumns are the indexes of the columns that a partition comes from, directly or not.
-func placingColumns(t *table.Table) map[int]bool {
-	places := map[int]bool{}
+// partitionInputs returns the indexes of the columns that a partition comes from, directly or not.
+func partitionInputs(t *table.Table) map[int]bool {
+	inputs := map[int]bool{}
 	var add func(columns []int)
 	add = func(columns []int) {
 		for _, c := range columns {
-			if !places[c] {
-				places[c] = true
+			if !inputs[c] {
+				inputs[c] = true
 				add(t.Columns[c].Inputs())
 			}
 		}
@@ -50,7 +51,7 @@ func placingColumns(t *table.Table) map[int]bool {
 	for _, p := range t.Partitions {
 		add(p.Columns)
 	}
-	return places
+	return inputs
 }
 
 func (c *comparison) differs() bool { return !c.stored.storesRowsAs(c.now) }
@@ -59,7 +60,7 @@ func (c *comparison) note(format string, args ...any) {
 	c.differences = append(c.differences, fmt.Sprintf(format, args...))
 }
 
-// same notes a difference between two strings, or two lists or maps of them, that only a copy can follow.
+// same reports whether a setting is unchanged. If it is not, it records that the edit needs a copy. It takes strings, or lists or maps of them.
 func (c *comparison) same(line int, what string, was, now any) bool {
 	equal := reflect.DeepEqual(was, now)
 	if !equal {
@@ -84,7 +85,7 @@ func (c *comparison) compare() {
 func (c *comparison) compareTable() {
 	c.same(c.doc.Timezone.line, "timezone", c.was.Zone, c.now.Zone)
 	c.same(c.doc.Shards.line, "shards", fmt.Sprint(max(c.was.Shards, 1)), fmt.Sprint(max(c.now.Shards, 1)))
-	// Each format has its own layout of times, so that would only say the same again.
+	// A changed format changes the layout of times too, which is not worth a second message.
 	if was, now := cmp.Or(c.was.Format, config.Hive), cmp.Or(c.now.Format, config.Hive); was != now {
 		c.same(max(c.doc.Sink.Format.line, c.doc.Sink.Line), "sink.format", was, now)
 	} else if layout := c.doc.Sink.Timestamps; !layout.given() && c.was.Timestamps != c.now.Timestamps {
@@ -180,7 +181,7 @@ func (c *comparison) compareColumn(i int, was *ColumnShape) {
 	switch kinds[was.Kind] {
 	case table.ExprColumn:
 		// Another expression could move every row, also past retention.
-		if c.places[i] {
+		if c.feedsPartition[i] {
 			c.same(line, "the expr"+of+", which a partition comes from,", was.Expr, now.Expr)
 		}
 	case table.ValueColumn, table.SumColumn, table.MinColumn, table.MaxColumn:

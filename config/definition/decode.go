@@ -74,7 +74,7 @@ func resolve(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-// afford counts work against the bound, and is false once that is passed.
+// afford counts a node of some bytes towards expandedBytesMax, and reports whether decoding may go on.
 func (d *decoder) afford(bytes int) bool {
 	d.spent += nodeBytes + bytes
 	if d.spent > expandedBytesMax && !d.more {

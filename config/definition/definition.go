@@ -62,7 +62,7 @@ func Parse(path string, text []byte, getenv func(string) (string, bool)) (*Defin
 func ParseWith(path string, text []byte, getenv func(string) (string, bool), overrides Overrides) (*Definition, error) {
 	found := &problems{file: filepath.Base(path)}
 	doc := decodeDocument(text, found.noteSecrets(getenv), overrides, found)
-	// A misspelt key would come back as a missing milestone or column, so meaning waits for a clean reading.
+	// Stop here, as checking the meaning would report a misspelt key again, as a missing milestone or column.
 	if err := found.err(); err != nil {
 		return nil, err
 	}
@@ -154,7 +154,8 @@ func (b *builder) location(key string, path text) string {
 		return b.path(key, path)
 	}
 	host, _, _ := strings.Cut(rest, "/")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case redact.HasLogin(path.value):
 		b.add(path.line, "%s must not hold a login, since paths appear in logs", key)
 	case scheme == "file" && host == "":

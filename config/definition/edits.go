@@ -33,6 +33,7 @@ func (s Settings) withoutEmpty() Settings {
 	return s
 }
 
+// storable returns the text as the file has it, with any variable unexpanded.
 func (t text) storable() string { return cmp.Or(t.unexpanded, t.value) }
 
 func storableList(list []text) string { return strings.Join(each(list, text.storable), ", ") }
@@ -104,7 +105,7 @@ func whenText(when named[conditionDoc]) string {
 	return strings.Join(conditions, ", ")
 }
 
-// editsSince says how the inputs of a stored shape are now read otherwise. What has only been added is no edit.
+// editsSince lists the changes in how a stored shape's inputs are read. An added source or field is no edit.
 func (s Shape) editsSince(stored Shape) (edits []string) {
 	was, now := stored.Inputs, s.Inputs
 	if was == nil || now == nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// putErasingLast orders the milestones as table.Stages needs them. One that erases has no place in a row's life.
+// putErasingLast moves the milestones that erase to the end, as table.Stages expects. They are no stage of a row's life.
 func (b *builder) putErasingLast() {
 	var stages, erasing []milestoneDoc
 	for _, doc := range b.doc.Milestones {
@@ -19,7 +19,7 @@ func (b *builder) putErasingLast() {
 	b.doc.Milestones = append(stages, erasing...)
 }
 
-// checkErasing refuses whatever would wait for a milestone that no row ever reaches.
+// checkErasing refuses settings that depend on a milestone that erases, as no row ever has one.
 func (b *builder) checkErasing() {
 	t := b.table
 	for m := len(t.Stages()); m < len(t.Milestones); m++ {

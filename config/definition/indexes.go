@@ -6,7 +6,7 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// buildIndexes marks what rows can be found by. That is no part of the shape, as no stored row depends on it.
+// buildIndexes marks the indexed columns and milestones. Indexes are not in the shape, as no stored row depends on them.
 func (b *builder) buildIndexes() {
 	var names []string
 	declare := func(name text) {

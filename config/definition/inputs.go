@@ -122,7 +122,7 @@ func (b *builder) layout(doc layoutDoc) table.TextLayout {
 	}
 }
 
-// timeFormats gives nil for an empty list.
+// timeFormats chains the patterns, so that the first that fits is used. It returns nil for none.
 func (b *builder) timeFormats(patterns []text) (first *value.TimeFormat) {
 	for _, pattern := range slices.Backward(listOr(patterns)) {
 		if format := b.timeFormat("time_format", pattern); format != nil {

@@ -162,19 +162,29 @@ func (b *builder) source(doc sourceDoc, milestone *table.Milestone, topic table.
 	}
 	source.TimeFormat = b.timeFormats(doc.TimeFormat)
 	for _, when := range doc.When {
-		if strings.TrimSpace(when.Name.value) == "" {
-			b.add(when.Name.line, "when needs a field's name")
-		}
-		if len(when.Value.values()) == 0 {
-			b.add(when.Name.line, `when: %q needs a value, a list, or "not" with either; {not: ""} means that it is present`, when.Name.value)
-		}
-		condition := table.Condition{Field: b.field(when.Name, topic), Values: values(when.Value.values()), Not: when.Value.Not != nil}
-		if condition.Field == "$op" {
-			b.checkOps(when.Value.values())
-		}
-		source.When = append(source.When, condition)
+		source.When = append(source.When, b.condition(when.Name, when.Value, topic))
 	}
 
+	source.Fields = b.columnFields(doc, milestone, topic)
+	return source
+}
+
+func (b *builder) condition(field text, doc conditionDoc, topic table.Topic) table.Condition {
+	if strings.TrimSpace(field.value) == "" {
+		b.add(field.line, "when needs a field's name")
+	}
+	if len(doc.values()) == 0 {
+		b.add(field.line, `when: %q needs a value, a list, or "not" with either; {not: ""} means that it is present`, field.value)
+	}
+	condition := table.Condition{Field: b.field(field, topic), Values: values(doc.values()), Not: doc.Not != nil}
+	if condition.Field == "$op" {
+		b.checkOps(doc.values())
+	}
+	return condition
+}
+
+// columnFields returns the field that a source reads for each of its milestone's columns.
+func (b *builder) columnFields(doc sourceDoc, milestone *table.Milestone, topic table.Topic) (fields []string) {
 	renamed := map[int]text{}
 	for _, entry := range doc.Fields {
 		switch c := b.columns.find(entry.Name); {
@@ -188,13 +198,13 @@ func (b *builder) source(doc sourceDoc, milestone *table.Milestone, topic table.
 		}
 	}
 	for _, c := range milestone.Columns {
-		field := renamed[c]
-		if column := &b.doc.Columns[c]; b.table.Columns[c].Kind.ReadsField() {
+		field, column := renamed[c], &b.doc.Columns[c]
+		if b.table.Columns[c].Kind.ReadsField() {
 			field = field.or(column.Field).or(column.defaultField())
 		}
-		source.Fields = append(source.Fields, b.field(field, topic))
+		fields = append(fields, b.field(field, topic))
 	}
-	return source
+	return fields
 }
 
 func (b *builder) timeFormat(key string, pattern text) *value.TimeFormat {

@@ -59,7 +59,7 @@ func (n *names) find(name text) int {
 	return -1
 }
 
-// findAll leaves out the names that it reports.
+// findAll returns the names' indexes. It reports, and leaves out, those that are unknown or repeated.
 func (n *names) findAll(list []text) []int {
 	var indexes []int
 	listed := map[int]bool{}

@@ -1,20 +1,14 @@
 package definition
 
 import (
-	"strconv"
-
 	"github.com/accrue-stream/accrue/table"
 )
 
-// partsMaxMax keeps a stored row well under the 2 GiB that a value in a Parquet file can have.
-const partsMaxMax = 10_000_000
+// partsLimit is the highest parts_max. It keeps a stored row well under 2 GiB.
+const partsLimit = 10_000_000
 
 func (b *builder) linkParts() {
-	most, err := strconv.Atoi(b.doc.PartsMax.value)
-	if err != nil || most < 1 || most > partsMaxMax {
-		b.add(b.doc.PartsMax.line, "parts_max must be a whole number from 1 to %d", partsMaxMax)
-	}
-	b.table.PartsMax = most
+	b.table.PartsMax = b.wholeNumber("parts_max", b.doc.PartsMax, partsLimit)
 	for m, doc := range b.doc.Milestones {
 		if !doc.AllOf.given() {
 			continue

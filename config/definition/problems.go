@@ -45,7 +45,7 @@ func (e *Error) Error() string {
 type problems struct {
 	file    string
 	found   []Problem
-	more    bool
+	more    bool     // problemsMax is passed, so further checks may be skipped
 	secrets []string // left out of the messages
 }
 
@@ -105,15 +105,15 @@ func nearest(name string, known []string) string {
 		if len(candidate) > nameBytesMax {
 			continue
 		}
-		if n := edits(typed, []rune(strings.ToLower(candidate))); n < fewest {
+		if n := editDistance(typed, []rune(strings.ToLower(candidate))); n < fewest {
 			best, fewest = candidate, n
 		}
 	}
 	return best
 }
 
-// edits is the Levenshtein distance.
-func edits(a, b []rune) int {
+// editDistance is the Levenshtein distance.
+func editDistance(a, b []rune) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A "was" may stay in the file for good, so the shape remembers it. Otherwise two names would be swapped again at every start.
-
+// noteFormerNames stores each "was" in the shape. It may stay in the file for good, and a swap of two names must not be
+// repeated at every start.
 func (s *Shape) noteFormerNames(doc *document) {
 	for i := range s.Milestones {
 		s.Milestones[i].Was = doc.Milestones[i].Was.value
@@ -43,7 +43,7 @@ func findIn[T any](list []T, matches func(T) bool) *T {
 	return nil
 }
 
-// continued gives the stored item that each of a definition's continues, or nil. A new "was" comes before any name.
+// continued returns, for each item of now, the stored item that it continues, or nil. A "was" that is not applied yet wins over an equal name.
 func continued[T renamable](stored, now []T) []*T {
 	found := make([]*T, len(now))
 	for i, item := range now {
@@ -61,7 +61,7 @@ func continued[T renamable](stored, now []T) []*T {
 	return found
 }
 
-// newNames gives what a definition calls each stored name. One that has gone gets a name that nothing else can have.
+// newNames returns a function from stored names to present ones. A removed item gets a name that nothing else can have.
 func newNames[T renamable](stored, now []T) func(string) string {
 	names := map[string]string{"": ""}
 	for _, item := range stored {
@@ -78,7 +78,7 @@ const removedMark = " (removed)"
 
 var exprWord = regexp.MustCompile(`'[^']*'|\w+`)
 
-// renamedAs gives a stored shape with the names of a later one, as far as the two are compared.
+// renamedAs returns a stored shape with the names of a later one. It renames only the fields that a comparison reads.
 func (s Shape) renamedAs(now Shape) Shape {
 	milestone, column := newNames(s.Milestones, now.Milestones), newNames(s.Columns, now.Columns)
 	keptCells := func(m string) []string {
@@ -131,7 +131,7 @@ func (s Shape) fieldsOf(c *ColumnShape) (fields []string) {
 	return fields
 }
 
-// checkRenames refuses a "was" that names nothing, and one whose edit would quietly give a name other values.
+// checkRenames refuses a "was" that names nothing stored, and an edit of "was" that would silently give a name other values.
 func (c *comparison) checkRenames() {
 	for i, now := range c.now.Milestones {
 		doc := &c.doc.Milestones[i]
@@ -161,7 +161,8 @@ func checkFormerName[T renamable](p *problems, what string, was text, stored []T
 const swappedBack = `%s %q holds what was called %q, and would now be read from elsewhere; ` +
 	`first start once without "was", and then give the next rename or source`
 
-// mayBeSwappedBack reports whether an item keeps a name that it took while its former name went to another.
+// mayBeSwappedBack reports whether an item keeps a name that it got in a swap. If its source changes too, the user may
+// mean to swap back, and the stored "was" would hide that.
 func mayBeSwappedBack[T renamable](was, now T, stored []T) bool {
 	_, name, former := was.identity()
 	return name == nameOf(now) && withName(stored, former) != nil

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,7 +42,7 @@ func (t text) or(fallback text) text {
 	return fallback
 }
 
-// isGiven is false for a list of just empty text too, as for the text alone.
+// isGiven reports whether a list setting has a value. One empty text counts as none, as it does for a single value.
 func isGiven(list []text) bool { return len(list) > 1 || len(list) == 1 && list[0].given() }
 
 func listOr(list []text, fallback ...text) []text {
@@ -147,6 +148,16 @@ func (s *spanOrAuto) read(written text) error {
 
 func (s *spanOrAuto) schema() object {
 	return object{"anyOf": []object{{"const": "auto"}, s.span.schema()}}
+}
+
+// wholeNumber reads a number from 1 to most. It reports any other text, and returns 0 for it.
+func (b *builder) wholeNumber(key string, written text, most int) int {
+	n, err := strconv.Atoi(written.value)
+	if err != nil || n < 1 || n > most {
+		b.add(written.line, "%s must be a whole number from 1 to %d", key, most)
+		return 0
+	}
+	return n
 }
 
 func (b *builder) positive(key string, s span) time.Duration {

@@ -21,7 +21,7 @@ func (p *problems) noteSecrets(getenv func(string) (string, bool)) func(string) 
 	}
 }
 
-// checkProgram refuses a whole command line in the place of a program. It is not quoted, as it may hold a password.
+// checkProgram refuses a whole command line in place of a program. The message does not quote it, as it may hold a password.
 func (b *builder) checkProgram(argv []text) {
 	if len(argv) == 0 {
 		return

@@ -30,11 +30,12 @@ func (b *builder) server(doc *serverDoc) config.Server {
 	if doc.TLS != nil {
 		server.TLS = b.tls(&tlsDoc{CertFile: doc.TLS.CertFile, KeyFile: doc.TLS.KeyFile, CAFile: doc.TLS.CAFile, ServerName: doc.TLS.ServerName})
 	}
-	if host, ok := hostOf(server.Advertise); doc.Advertise.given() && (!ok || host == "" || strings.ContainsAny(host, "@/ ")) {
+	if doc.Advertise.given() && !isHostPort(server.Advertise) {
 		b.add(doc.Advertise.line, "advertise needs a host and a port, as in accrue-1.example.com:8080")
 	}
 	host, ok := hostOf(server.Listen)
-	if ip, _ := netip.ParseAddr(host); !ok {
+	ip, _ := netip.ParseAddr(host) // a host name gives the zero address, which is not loopback
+	if !ok {
 		b.add(doc.Listen.line, "listen needs a host and a port, as in 127.0.0.1:8080")
 	} else if !ip.IsLoopback() && !strings.EqualFold(host, "localhost") && server.Token == nil {
 		b.add(doc.Listen.line, "rows are personal data, so listening beyond loopback needs a token or token_file that is not empty")

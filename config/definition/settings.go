@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/accrue-stream/accrue/config"
 	"github.com/accrue-stream/accrue/table"
@@ -84,6 +85,12 @@ func (taken *folders) claim(b *builder, key string, written text, resolve func(s
 func holds(outer, inner string) bool {
 	relative, err := filepath.Rel(outer, inner)
 	return err == nil && filepath.IsLocal(relative)
+}
+
+// isHostPort reports whether an address is a host and a port, with no scheme, login or path.
+func isHostPort(address string) bool {
+	host, ok := hostOf(address)
+	return ok && host != "" && !strings.ContainsAny(host, "@/ ")
 }
 
 // hostOf gives the host of a host:port address.

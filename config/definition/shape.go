@@ -1,15 +1,11 @@
 package definition
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/accrue-stream/accrue/config"
 	"github.com/accrue-stream/accrue/table"
-	"github.com/accrue-stream/accrue/table/value"
 )
 
 // Shape is the part of a definition that stored rows depend on. A table's manifest keeps it as JSON.
@@ -31,11 +27,13 @@ type Shape struct {
 	ArchiveTable     string `json:"archive_table,omitempty"`
 
 	// Revision counts the changes of the shape, which reach a table's shards one at a time.
-	Revision        int `json:"revision,omitempty"`
+	Revision int `json:"revision,omitempty"`
+	// ColumnsRevision counts the changes of the columns that readers see.
 	ColumnsRevision int `json:"columns_revision,omitempty"`
-	LastColumnID    int `json:"last_column_id,omitempty"`
+	// LastColumnID is the highest that was ever given, so that a removed column's is not used again.
+	LastColumnID int `json:"last_column_id,omitempty"`
 
-	// Inputs only serve to tell of edits. They are nil in the shapes of earlier releases.
+	// Inputs are stored only so that an edit of them can be reported. They are nil in the first release's shapes.
 	Inputs *Inputs `json:"inputs,omitempty"`
 }
 
@@ -164,118 +162,6 @@ func shapeOf(t *table.Table, sink *config.Sink) Shape {
 		s.Partitions = append(s.Partitions, shape)
 	}
 	return s
-}
-
-// Table gives the table as it was. It has no topics or sources, and its dimensions are only names,
-// in order of first use.
-func (s Shape) Table() (*table.Table, error) {
-	s = s.numbered()
-	var failure error
-	note := func(err error) { failure = cmp.Or(failure, err) }
-	milestones, columns := map[string]int{}, map[string]int{}
-	for i, m := range s.Milestones {
-		milestones[m.Name] = i
-	}
-	for i, c := range s.Columns {
-		columns[c.Name] = i
-	}
-	calendars := map[string]*table.Calendar{"": nil}
-	for _, c := range s.Calendars {
-		calendars[c.Name] = new(table.Calendar(c))
-	}
-	calendar := finder("calendar", calendars, note)
-	milestone, column := finder("milestone", milestones, note), finder("column", columns, note)
-	pick, kind, unit := finder("pick", picks, note), finder("kind of column", kinds, note), finder("unit", units, note)
-
-	zone, err := value.NewZone(s.Zone)
-	note(err)
-	t := &table.Table{
-		Name: s.Name, Zone: zone, CloseAfter: s.CloseAfter, Key: -1, ColumnsRevision: s.ColumnsRevision,
-		Retention: table.Retention{DropAfterDays: s.DropAfterDays, ArchiveAfterDays: s.ArchiveAfterDays, ArchiveTable: s.ArchiveTable},
-	}
-	for _, shape := range s.Milestones {
-		m := table.Milestone{
-			Name: shape.Name, ID: shape.ID, Pick: pick(shape.Pick), Status: shape.Status, Final: shape.Final,
-			Erases: shape.Erases, HasParts: shape.HasParts, Undoes: each(shape.Undoes, milestone),
-		}
-		if shape.AllOf != "" {
-			m.AllOf = new(milestone(shape.AllOf))
-		}
-		t.Milestones = append(t.Milestones, m)
-	}
-	for i, shape := range s.Columns {
-		typ, err := value.ParseType(shape.Type)
-		note(err)
-		c := table.Column{
-			Name: shape.Name, ID: shape.ID, Since: shape.Since, Type: typ, Kind: kind(shape.Kind), Hidden: shape.Hidden,
-			To: each(shape.To, milestone), After: shape.After, At: -1, Sticky: shape.Sticky, Field: shape.Field, Follows: shape.Follows,
-			Calendar: calendar(shape.Calendar),
-		}
-		switch c.Kind {
-		case table.KeyColumn:
-			t.Key = i
-		case table.ValueColumn, table.CountColumn, table.SumColumn, table.MinColumn, table.MaxColumn:
-			c.Of = each(shape.Of, milestone)
-		case table.FirstOfColumn:
-			c.Of = each(shape.Of, column)
-		case table.MilestoneColumn, table.OverdueColumn:
-			c.From = milestone(shape.From)
-		case table.DurationColumn:
-			c.From, c.Unit = milestone(shape.From), unit(shape.Unit)
-		case table.LookupColumn:
-			c.Dimension, c.By = useDimension(t, shape.Dimension), column(shape.By)
-		}
-		if shape.At != "" {
-			c.At = column(shape.At)
-		}
-		t.Columns = append(t.Columns, c)
-		if c.Kind == table.ExprColumn && failure == nil {
-			t.Columns[i].Expr, err = compileExpr(t, i, shape.Expr)
-			note(err)
-		}
-	}
-	for _, shape := range s.Partitions {
-		p := table.Partition{
-			Name: shape.Name, Columns: each(shape.Columns, column), Grain: shape.Grain, Normalize: shape.Normalize,
-			Aliases: shape.Aliases, Allow: shape.Allow, Default: shape.Default,
-		}
-		if p.Grain != "" {
-			p.Format, err = value.NewTimeFormat(shape.Format)
-			note(err)
-		}
-		t.Partitions = append(t.Partitions, p)
-	}
-	cells := each(s.Milestones, func(m MilestoneShape) []int { return each(s.cells(m.Name), column) })
-	t.SetShards(s.Shards)
-	if t.Key < 0 {
-		note(errors.New("it has no key"))
-	}
-	if failure != nil {
-		return nil, fmt.Errorf("the stored definition of %s is damaged, or from a newer version: %w", s.Name, failure)
-	}
-	for i := range t.Milestones {
-		t.Milestones[i].Columns = cells[i]
-	}
-	return t, nil
-}
-
-func useDimension(t *table.Table, name string) int {
-	if i := slices.IndexFunc(t.Dimensions, func(d table.Dimension) bool { return d.Name == name }); i >= 0 {
-		return i
-	}
-	t.Dimensions = append(t.Dimensions, table.Dimension{Name: name})
-	return len(t.Dimensions) - 1
-}
-
-// finder looks names up, and notes those that are missing.
-func finder[T any](what string, known map[string]T, note func(error)) func(string) T {
-	return func(name string) T {
-		meaning, ok := known[name]
-		if !ok {
-			note(fmt.Errorf("unknown %s %q", what, name))
-		}
-		return meaning
-	}
 }
 
 func each[From, To any](list []From, convert func(From) To) []To {

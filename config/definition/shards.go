@@ -2,19 +2,16 @@ package definition
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/accrue-stream/accrue/table"
 )
 
-// ShardsMax is the most shards that a table may have.
-const ShardsMax = 1024
+const shardsMax = 1024
 
 func (b *builder) buildShards() {
 	t, doc := b.table, b.doc.Shards
-	shards, err := strconv.Atoi(doc.value)
-	if err != nil || shards < 1 || shards > ShardsMax {
-		b.add(doc.line, "shards must be a whole number from 1 to %d", ShardsMax)
+	shards := b.wholeNumber("shards", doc, shardsMax)
+	if shards == 0 {
 		return
 	}
 	column, isColumn := b.columns.indexes[table.ShardLevel]

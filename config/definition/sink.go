@@ -41,7 +41,7 @@ func (b *builder) sink(doc *sinkDoc) config.Sink {
 	for _, entry := range doc.Metastore {
 		for uri := range strings.SplitSeq(entry.value, ",") {
 			address, isThrift := strings.CutPrefix(strings.TrimSpace(uri), "thrift://")
-			if host, ok := hostOf(address); !isThrift || !ok || host == "" || strings.ContainsAny(host, "@/ ") {
+			if !isThrift || !isHostPort(address) {
 				b.add(entry.line, "each metastore needs the form thrift://HOST:PORT, as in thrift://localhost:9083")
 			}
 			sink.Metastores = append(sink.Metastores, address)

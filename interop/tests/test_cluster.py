@@ -184,7 +184,7 @@ def test_kills_pauses_joins_and_a_lost_disk(tmp_path, broker, client, store):
         for key in chance.sample(sorted({event.fields["order_id"] for event in events}), 60):
             assert cluster.up["a"].row(key) == cluster.up["b"].row(key) == cluster.up["c"].row(key)
         with pytest.raises(urllib.error.HTTPError, match="401"):
-            accrue.Running(leaving, tmp_path, cluster.up["a"].address).get("/peer/standing")
+            accrue.Running(leaving, tmp_path, cluster.up["a"].address).get("/peer/health")
         accrue.call("verify", "-c", cluster.config("command"))
         cluster.stop()
     location = downloaded(store, tmp_path) if store else tmp_path / "warehouse"

@@ -3,8 +3,8 @@ package ddl
 import (
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/accrue-stream/accrue/config"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -42,7 +42,7 @@ func columnComment(t *table.Table, c *table.Column) string {
 		return "Status of the furthest milestone reached"
 	case table.FinishedColumn:
 		if t.CloseAfter > 0 {
-			return fmt.Sprintf("1 once a final milestone is reached, or %s after the first event", span(t.CloseAfter))
+			return fmt.Sprintf("1 once a final milestone is reached, or %s after the first event", config.FormatSpan(t.CloseAfter))
 		}
 		return "1 once a final milestone is reached"
 	case table.WrittenAtColumn:
@@ -70,7 +70,7 @@ func openTime(c *table.Column) string {
 }
 
 func overdueComment(t *table.Table, c *table.Column) string {
-	deadline := fmt.Sprintf("within %s of %s%s", span(c.After), t.Milestones[c.From].Name, openTime(c))
+	deadline := fmt.Sprintf("within %s of %s%s", config.FormatSpan(c.After), t.Milestones[c.From].Name, openTime(c))
 	if c.At >= 0 {
 		deadline = "by " + t.Columns[c.At].Name
 	}
@@ -107,17 +107,4 @@ func columnNames(t *table.Table, indexes []int) string {
 		names[i] = t.Columns[c].Name
 	}
 	return strings.Join(names, ", else ")
-}
-
-// span writes a length of time in the largest unit that divides it.
-func span(d time.Duration) string {
-	for _, unit := range []struct {
-		length time.Duration
-		suffix string
-	}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
-		if d%unit.length == 0 {
-			return fmt.Sprint(int64(d/unit.length), unit.suffix)
-		}
-	}
-	return fmt.Sprint(d.Seconds(), "s")
 }
