@@ -217,7 +217,7 @@ func (c processCatalog) Publish(ctx context.Context, t metastore.Table, change m
 		for _, folder := range change.Dropped {
 			delete(partitions, folder)
 		}
-		maps.DeleteFunc(partitions, func(folder, _ string) bool { return change.Whole && change.Locations[folder] == "" })
+		maps.DeleteFunc(partitions, func(folder, _ string) bool { return change.IsExhaustive && change.Locations[folder] == "" })
 	})
 }
 
