@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/accrue-stream/accrue/consumer/format"
 	"github.com/accrue-stream/accrue/table"
 	"github.com/accrue-stream/accrue/table/value"
 )
@@ -25,9 +26,6 @@ type Change struct {
 	Was  *string `json:"was"`
 	Now  *string `json:"now"`
 }
-
-// futureMax is how far past the wall clock a pinned time may lie, as an event's may.
-const futureMax = 48 * time.Hour
 
 func (r *repairer) planCorrections(ctx context.Context) error {
 	if len(r.Correct) == 0 {
@@ -122,7 +120,7 @@ func resolve(t *table.Table, c *table.Correction, row *table.Row, now time.Time)
 			return fmt.Errorf("%s has no event to strike out%s", t.NameOf(&c.Target), idsText(row.Parts(c.Milestone)))
 		}
 		c.Value.Set(0, at, true)
-	} else if !m.Future && c.Value.Lo > now.Add(futureMax).UnixMicro() {
+	} else if !m.Future && c.Value.Lo > now.UnixMicro()+format.AheadMax {
 		return fmt.Errorf("%s would be more than 2 days in the future, which only a milestone with `future: true` may be", t.NameOf(&c.Target))
 	}
 	return nil

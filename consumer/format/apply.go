@@ -76,7 +76,7 @@ func (d *Decoder) chooseSource(m *milestone, c *change) (_ *source, at int64, p 
 		switch {
 		case err != nil:
 			return nil, value.NoTime, d.badField(c, s.time, causeTime, err)
-		case !m.future && d.isAhead(at-aheadMax):
+		case !m.future && d.isAhead(at-AheadMax):
 			return nil, value.NoTime, d.tooFarAhead(c, m, s, at)
 		case at != value.NoTime:
 			return s, at, nil

@@ -9,8 +9,8 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// aheadMax is how far past the wall clock a milestone's time may be. It allows for any mistake about the zone.
-const aheadMax = 2 * value.Day
+// AheadMax is how far past the wall clock a milestone's time may be. It allows for any mistake about the zone.
+const AheadMax = 2 * value.Day
 
 // isAhead reports whether an instant is past the wall clock. It reads the clock only if its last reading leaves doubt.
 func (d *Decoder) isAhead(at int64) bool {
