@@ -14,7 +14,7 @@ import (
 // firstItemsKept is how much of each file's part of a list is cached. Deeper pages read the file again.
 const firstItemsKept = 2048
 
-// item is one entry of a list. Its order is a rank and then what tells it from others of that rank.
+// item is one entry of a list. Its order is its sort key: a rank, such as a time, and then a tie-breaker.
 // A cursor is the order of a page's last item, so it means the same whatever files the items are in.
 type item struct{ order, body []byte }
 
@@ -88,13 +88,15 @@ func (r *Reader) page(ctx context.Context, sources []source, q PageQuery) (page 
 
 // part gives a source's first n items after a cursor.
 func (r *Reader) part(ctx context.Context, s source, cursor []byte, n int) (excerpt, error) {
-	// The last order is cached apart, so that paging through a long list never evicts it.
-	if last, known := r.cache.Get("last " + s.name).(excerpt); known && bytes.Compare(last.items[0].order, cursor) <= 0 {
+	// A source that ends before the cursor is not read. Its last item has its own small entry in the cache, which outlasts the large ones.
+	last, known := r.cache.Get("last " + s.name).(excerpt)
+	if known && bytes.Compare(last.items[0].order, cursor) <= 0 {
 		return excerpt{before: last.before + 1}, nil
 	}
 	var all []item
-	first, err := cached(ctx, r, s.name, func() (first []item, size int, err error) {
-		if all, err = s.read(ctx); err != nil || len(all) == 0 {
+	first, err := cached(ctx, r, s.name, s.name, func() (first []item, size int, err error) {
+		all, err = s.read(ctx)
+		if err != nil || len(all) == 0 {
 			return nil, 0, err
 		}
 		last := all[len(all)-1].order
@@ -105,7 +107,8 @@ func (r *Reader) part(ctx context.Context, s source, cursor []byte, n int) (exce
 		}
 		return first, size, nil
 	})
-	if found := following(first, cursor, n); err != nil || len(found.items) == n || len(first) < firstItemsKept {
+	found := following(first, cursor, n)
+	if err != nil || len(found.items) == n || len(first) < firstItemsKept {
 		return found, err
 	}
 	if all == nil {

@@ -18,14 +18,13 @@ import (
 // overdueSources gives the files that hold overdue rows, and how many such rows there are.
 // An item's order is when the row became overdue and its key, and its body is the row's state.
 func (r *Reader) overdueSources(head *checkpoint.Manifest) (sources []source, total int64) {
-	newScanner := func(clock int64) *table.Scanner { return r.Table.NewScannerWithoutSums(clock) }
 	for _, f := range checkpoint.GroupsOf(head.Sorted()...) {
 		if f.Overdue == 0 {
 			continue
 		}
 		total += f.Overdue
 		sources = append(sources, source{"overdue " + version(f), f.OverdueSince, func(ctx context.Context) (items []item, err error) {
-			err = r.readRows(ctx, head, f, newScanner, func(key []byte, row *table.Merged) error {
+			err = r.readRows(ctx, head, f, r.Table.NewScannerWithoutSums(clockOf(head, f)), func(key []byte, row *table.Merged) error {
 				if row.OverdueSince != value.NoTime {
 					items = append(items, item{append(appendRank(nil, row.OverdueSince), key...), bytes.Clone(row.State)})
 				}
@@ -59,6 +58,7 @@ func (r *Reader) Overdue(ctx context.Context, q PageQuery) (*OverduePage, error)
 			Page:   Page{AsOf: r.Table.LocalTime(head.Clock), Total: total, Next: next},
 			Before: int64(found.before), Rows: make([]OverdueRow, len(found.items)),
 		}
+		// Each row needs a Tracker of its own, as it points into that.
 		for i := 0; i < len(found.items) && err == nil; i++ {
 			page.Rows[i], err = overdueRow(timeline.NewTracker(r.Table), head.Clock, found.items[i])
 		}
@@ -73,7 +73,7 @@ func (r *Reader) EachOverdue(ctx context.Context, each func(OverdueRow) error) e
 	defer spool.Close()
 	var mu sync.Mutex
 	var clock int64
-	spooled := map[string]*runs.Run{}
+	spooled := map[string]*runs.Run{} // kept for a second try, after a flush has removed a file
 	sorted, err := checkpoint.OnHead(ctx, r.Head, func(head *checkpoint.Manifest) ([]*runs.Run, error) {
 		clock = head.Clock
 		sources, _ := r.overdueSources(head)
@@ -86,7 +86,8 @@ func (r *Reader) EachOverdue(ctx context.Context, each func(OverdueRow) error) e
 			mu.Unlock()
 			if sorted[i] == nil {
 				scans.Go(func() (err error) {
-					if sorted[i], err = r.spool(ctx, spool, s); err == nil {
+					sorted[i], err = r.spool(ctx, spool, s)
+					if err == nil {
 						mu.Lock()
 						defer mu.Unlock()
 						spooled[s.name] = sorted[i]
@@ -103,7 +104,8 @@ func (r *Reader) EachOverdue(ctx context.Context, each func(OverdueRow) error) e
 	rows, tracker := runs.ReadAll(sorted, runs.Span{}), timeline.NewTracker(r.Table)
 	for order, state, ok := rows.Next(); ok && err == nil; order, state, ok = rows.Next() {
 		var row OverdueRow
-		if row, err = overdueRow(tracker, clock, item{order, state}); err == nil {
+		row, err = overdueRow(tracker, clock, item{order, state})
+		if err == nil {
 			err = each(row)
 		}
 	}

@@ -40,9 +40,9 @@ type Config struct {
 type Reader struct {
 	Config
 	cache *cache.Cache
-	// scans is shared by all requests, so that however many there are, ingest competes with one scan a core.
+	// scans is shared by all requests, so that ingest competes with at most one scan a core.
 	scans *semaphore.Weighted
-	// flights has requests that want the same result share one scan.
+	// flights lets requests for the same file share one scan.
 	flights singleflight.Group
 }
 
@@ -60,18 +60,23 @@ func (r *Reader) scan(ctx context.Context, read func() error) error {
 	return read()
 }
 
-// version stands for a group's rows at any clock, as the flush at which the clock changes one names itself in the group.
+// version changes whenever one of a group's rows does. It needs no clock: when the clock changes a row, a flush stores it again.
 func version(g checkpoint.Located) string {
 	return fmt.Sprint(g.Partition.Shard, g.ID, g.Changed, " ", g.Edition)
 }
 
-// readRows calls each with every row of a group, as a scanner gives it.
-func (r *Reader) readRows(ctx context.Context, head *checkpoint.Manifest, g checkpoint.Located, newScanner func(clock int64) *table.Scanner, each func(key []byte, row *table.Merged) error) error {
-	// In a joined manifest, a shard's clock may be past the manifest's.
-	scanner, n := newScanner(max(head.Clock, g.Partition.Clock)), 0
+// clockOf gives the clock that a group's rows are right at. In a manifest of several shards, a shard's may be past the manifest's.
+func clockOf(head *checkpoint.Manifest, g checkpoint.Located) int64 {
+	return max(head.Clock, g.Partition.Clock)
+}
+
+// readRows calls each with every row of a group, as the scanner derives it.
+func (r *Reader) readRows(ctx context.Context, head *checkpoint.Manifest, g checkpoint.Located, scanner *table.Scanner, each func(key []byte, row *table.Merged) error) error {
+	rows := 0
 	return r.Checkpoint.EachRow(ctx, head, g, func(key, state []byte) error {
-		// A look-up would otherwise wait until the scheduler takes the core away, 10 ms on.
-		if n++; n%1024 == 0 {
+		rows++
+		// A look-up would otherwise wait up to 10 ms, until the scheduler takes the core away.
+		if rows%1024 == 0 {
 			runtime.Gosched()
 		}
 		row, err := scanner.Read(key, state)
@@ -89,28 +94,27 @@ func tallyOf(p *checkpoint.Partition) (tally table.Tally) {
 	return tally
 }
 
-// cached gives what was kept under a name, or else scans for it and keeps it.
-func cached[T any](ctx context.Context, r *Reader, name string, read func() (result T, bytes int, err error)) (T, error) {
-	for {
-		isOwn := false
-		found, err, _ := r.flights.Do(name, func() (any, error) {
-			isOwn = true
-			result, isKept := r.cache.Get(name).(T)
-			if isKept {
-				return result, nil
+// cached gives what is cached under a key, or else scans for it and caches it.
+// Calls with the same flight take turns, so that one finds what the last has cached.
+func cached[T any](ctx context.Context, r *Reader, flight, key string, read func() (result T, bytes int, err error)) (result T, err error) {
+	result, isDone := r.cache.Get(key).(T)
+	for !isDone {
+		// The error is not shared: another request's scan may have failed only because that request was given up.
+		_, _, _ = r.flights.Do(flight, func() (any, error) {
+			result, isDone = r.cache.Get(key).(T)
+			if isDone {
+				return nil, nil
 			}
-			err := r.scan(ctx, func() (err error) {
+			isDone, err = true, r.scan(ctx, func() (err error) {
 				var bytes int
-				if result, bytes, err = read(); err == nil {
-					r.cache.Put(name, result, bytes)
+				result, bytes, err = read()
+				if err == nil {
+					r.cache.Put(key, result, bytes)
 				}
 				return err
 			})
-			return result, err
+			return nil, nil
 		})
-		// Another request's scan may have failed only because that request was given up.
-		if err == nil || isOwn {
-			return found.(T), err
-		}
 	}
+	return result, err
 }

@@ -42,7 +42,8 @@ func parcels(n, days int) (all []parcel, records []string) {
 		if p.city != "" {
 			more += fmt.Sprintf(`, "city": %q`, p.city)
 		}
-		if records = append(records, event(p.id, "sent", p.sent, more)); random.IntN(5) == 0 {
+		records = append(records, event(p.id, "sent", p.sent, more))
+		if random.IntN(5) == 0 {
 			p.signed = p.sent.Add(time.Duration(random.IntN(9999)) * time.Second)
 			records = append(records, event(p.id, "signed", p.signed, ""))
 		}
@@ -62,7 +63,8 @@ func checkFigures(t *testing.T, got report.Figures, all []parcel, clock time.Tim
 		if !in(p) {
 			continue
 		}
-		if rows, cents = rows+1, cents+int64(p.cents); p.overdue(clock) {
+		rows, cents = rows+1, cents+int64(p.cents)
+		if p.overdue(clock) {
 			overdue++
 		} else if !p.signed.IsZero() {
 			signed, seconds = signed+1, seconds+p.signed.Unix()-p.sent.Unix()
@@ -157,7 +159,8 @@ func TestOverduePagesOutlastFlushes(t *testing.T) {
 		for _, row := range page.Rows {
 			paged = append(paged, text(row))
 		}
-		if next = page.Next; len(paged) == 700 {
+		next = page.Next
+		if len(paged) == 700 {
 			made.Load(clock, event(all[0].id, "signed", clock, ""), event(all[699].id, "signed", clock, ""))
 			r.Head = made.Reader().Head
 		}

@@ -54,7 +54,8 @@ func (r *Reader) Status(head *checkpoint.Manifest, clock int64, published Publis
 			total.Add(&tally)
 		}
 	}
-	if s.Total = FiguresOf(t, &total); withPartitions {
+	s.Total = FiguresOf(t, &total)
+	if withPartitions {
 		s.Partitions = partitionFigures(t, head, published.Sizes)
 	}
 	return s

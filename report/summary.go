@@ -17,15 +17,15 @@ import (
 
 const defaultPeriods = 30
 
-// While a table catches up, every flush changes most files. A summary that read them then stands for a while,
+// While a table catches up, every flush changes most files. A summary that read them is then reused for a while,
 // so that open pages take at most a fiftieth of the time.
 const (
-	catchUpRestMin    = 30 * time.Second
-	catchUpRestFactor = 50
+	catchUpReuseMin    = 30 * time.Second
+	catchUpReuseFactor = 50
 )
 
-// standing is a summary that is given again until some time.
-type standing struct {
+// reusedSummary is given again, in place of a newer one, until some time.
+type reusedSummary struct {
 	*Summary
 	until time.Time
 }
@@ -41,10 +41,11 @@ func (r *Reader) Summary(ctx context.Context, q SummaryQuery) (*Summary, error) 
 		if q.By == "" && q.Duration == "" && !q.Stages {
 			return s, nil
 		}
-		// An erasure ends the rest, as a group may be named for an erased value.
+		// An erasure ends the reuse, as a group may be named for an erased value.
 		name, started := fmt.Sprint("summary ", head.Erased, " ", q.text()), r.Now()
 		isCatchingUp := r.IsCatchingUp(head)
-		if last, found := r.cache.Get(name).(standing); found && isCatchingUp && started.Before(last.until) {
+		last, isCached := r.cache.Get(name).(reusedSummary)
+		if isCached && isCatchingUp && started.Before(last.until) {
 			return last.Summary, nil
 		}
 		found, err := r.breakDown(ctx, head, checkpoint.GroupsOf(covered...), q)
@@ -53,8 +54,8 @@ func (r *Reader) Summary(ctx context.Context, q SummaryQuery) (*Summary, error) 
 		}
 		found.describe(s, r.Table, q)
 		if isCatchingUp {
-			rest := max(catchUpRestMin, catchUpRestFactor*r.Now().Sub(started))
-			r.cache.Put(name, standing{s, started.Add(rest)}, (1+len(s.Periods)+len(s.Groups))*(512+96*len(s.Total.Stages)))
+			span := max(catchUpReuseMin, catchUpReuseFactor*r.Now().Sub(started))
+			r.cache.Put(name, reusedSummary{s, started.Add(span)}, (1+len(s.Periods)+len(s.Groups))*(512+96*len(s.Total.Stages)))
 		}
 		return s, nil
 	})
@@ -88,7 +89,7 @@ func durationNames(t *table.Table) (names []string) {
 	return names
 }
 
-// summarize also gives the partitions that the total covers.
+// summarize gives the part of a summary that the manifest has, and the partitions that its total covers.
 func (r *Reader) summarize(head *checkpoint.Manifest, q SummaryQuery) (s *Summary, covered []*checkpoint.Partition) {
 	t, level := r.Table, r.Table.TimePartition()
 	s = &Summary{AsOf: t.LocalTime(head.Clock), Periods: []PeriodFigures{}}
@@ -125,7 +126,8 @@ func (r *Reader) summarize(head *checkpoint.Manifest, q SummaryQuery) (s *Summar
 			Period: table.PartitionValues(p.Folder)[level], From: dateText(p.FirstDay), To: dateText(p.LastDay), Figures: FiguresOf(t, &tally),
 		})
 	}
-	if s.Total = FiguresOf(t, &total); len(s.Periods) > 0 {
+	s.Total = FiguresOf(t, &total)
+	if len(s.Periods) > 0 {
 		s.From, s.To = &s.Periods[0].From, &s.Periods[len(s.Periods)-1].To
 	}
 	return s, covered

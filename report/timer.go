@@ -12,11 +12,11 @@ import (
 // durationScaleMax is how many decimals of a duration column count.
 const durationScaleMax = 6
 
-// timer fills and reads the sketches that a query asks for. For stages there is one for each milestone but the last,
-// and then one of the total time. That of a duration column comes after them.
+// timer fills and reads the sketches that a query asks for. They are in this order: the time in each stage but the last,
+// the total time, and the duration column.
 type timer struct {
 	table  *table.Table
-	stages int // how many sketches they have
+	stages int // how many sketches come before the duration column's
 	column int // the duration column, or -1
 	// A duration is sketched as a count of its column's last digit, so that whole minutes or days stay whole.
 	stepsPerStored, secondsPerStep float64

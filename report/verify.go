@@ -72,7 +72,8 @@ func (v Verifier) Verify(ctx context.Context) (*Verdict, error) {
 		case err != nil:
 		// What a flush has removed is no problem. The groups that passed, and have not changed, are not read again.
 		case slices.ContainsFunc(problems, func(p problem) bool { return p.isOutdated(head, newer) }):
-			if head = newer; try == tries {
+			head = newer
+			if try == tries {
 				err = fmt.Errorf("%d times in a row, a flush replaced files before they could be read; try again when it is less busy", tries)
 			}
 		default:
@@ -150,7 +151,7 @@ func (v Verifier) conclude(ctx context.Context, t *table.Table, head *checkpoint
 	return verdict, cmp.Or(ctx.Err(), err)
 }
 
-// checkPublished gives the differences that last. One that comes of a publication under way is gone at the next look.
+// checkPublished looks up to three times, and gives the differences that persist. One caused by a publication under way does not.
 func (v Verifier) checkPublished(ctx context.Context) (lasting []string, err error) {
 	for look, pause := range []time.Duration{0, v.Settle / 8, v.Settle * 7 / 8} {
 		select {
@@ -177,7 +178,7 @@ func (v Verifier) checkPublished(ctx context.Context) (lasting []string, err err
 	return lasting, nil
 }
 
-// differences holds readers to the head, unless its publication is waiting for its turn.
+// differences compares readers' files with the head, or with an earlier flush while the head's publication is not yet due.
 func (v Verifier) differences(ctx context.Context) ([]string, error) {
 	head, err := v.Head(ctx)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// checkGroup derives each of a group's rows, and holds the manifest's figures to them.
+// checkGroup derives each of a group's rows, and compares the manifest's figures with them.
 // It gives the first thing that is wrong, and otherwise adds the group's keys to the set.
 func (v Verifier) checkGroup(ctx context.Context, t *table.Table, head *checkpoint.Manifest, g checkpoint.Located, keys *keySet) error {
 	p, merger, own := g.Partition, t.NewMerger(table.Moment{Clock: head.Clock, Since: head.Clock}), keys.start()

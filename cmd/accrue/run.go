@@ -60,6 +60,7 @@ func newRegistry() *prometheus.Registry {
 type runner interface {
 	server.Source
 	Run(context.Context) error
+	KeepWarm(ctx context.Context, ready func() error)
 }
 
 // isCluster reports whether instances share the table's shards, which they do through Kafka.
@@ -101,6 +102,7 @@ func runAndServe(ctx context.Context, t *engine.Table, acceptLoss bool, listener
 	config.Log.Info("serving", "address", scheme+"://"+listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return web.Serve(listener) })
+	group.Go(func() error { runner.KeepWarm(ctx, runner.Ready); return nil })
 	group.Go(func() error { return errors.Join(runner.Run(ctx), web.Close()) })
 	if err = group.Wait(); err == nil {
 		config.Log.Info("stopped", "table", t.Table.Name)
