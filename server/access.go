@@ -52,22 +52,23 @@ func isLoopback(hostAndPort string) bool {
 	return address.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-var securityHeaders = http.Header{
-	"Content-Security-Policy": {"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
+// securityHeaders each have a name and then its value.
+var securityHeaders = [][]string{
+	{"Cache-Control", "no-store"},
+	{"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
-	"Cross-Origin-Resource-Policy": {"same-origin"},
-	"Referrer-Policy":              {"no-referrer"},
-	"X-Content-Type-Options":       {"nosniff"},
-	"Cache-Control":                {"no-store"},
+	{"Cross-Origin-Resource-Policy", "same-origin"},
+	{"Referrer-Policy", "no-referrer"},
+	{"X-Content-Type-Options", "nosniff"},
 }
 
 func secure(header http.Header) {
-	for name, values := range securityHeaders {
-		header[name] = values
+	for _, field := range securityHeaders {
+		header[field[0]] = field[1:]
 	}
 }
 
-// limit gives a wrapper whose handlers share n places. A request that finds none is refused at once.
+// limit gives a wrapper whose handlers together answer at most n requests at a time. Any more are refused at once.
 func limit(n int, what string) func(handle) handle {
 	places := make(chan struct{}, n)
 	return func(next handle) handle {

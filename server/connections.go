@@ -1,8 +1,8 @@
 package server
 
 import (
-	"container/list"
 	"crypto/tls"
+	"math"
 	"net"
 	"net/http"
 	"sync"
@@ -16,13 +16,16 @@ const connectionsMax = 1024
 type connections struct {
 	most int
 
-	mu   sync.Mutex
-	open map[net.Conn]*list.Element // the place in idle, or nil during a request
-	idle list.List                  // of net.Conn, oldest first
+	mu sync.Mutex
+	// open has the turn at which each connection became idle, or notIdle.
+	open map[net.Conn]uint64
+	turn uint64
 }
 
+const notIdle = math.MaxUint64
+
 func newConnections() *connections {
-	c := &connections{most: connectionsMax, open: map[net.Conn]*list.Element{}}
+	c := &connections{most: connectionsMax, open: map[net.Conn]uint64{}}
 	// Half of the file descriptors stay free for the table itself.
 	var files syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
@@ -35,30 +38,33 @@ func newConnections() *connections {
 func (c *connections) track(conn net.Conn, state http.ConnState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, isOpen := c.open[conn]; !isOpen && state != http.StateNew {
-		return // it was closed to make room
-	}
-	c.forget(conn)
-	switch state {
-	case http.StateNew, http.StateIdle:
-		c.open[conn] = c.idle.PushBack(conn)
-	case http.StateActive:
-		c.open[conn] = nil
+	_, isOpen := c.open[conn]
+	switch {
+	case !isOpen && state != http.StateNew: // it was closed to make room
+	case state == http.StateActive:
+		c.open[conn] = notIdle
+	case state == http.StateNew || state == http.StateIdle:
+		c.turn++
+		c.open[conn] = c.turn
+	default:
+		delete(c.open, conn)
 	}
 	if len(c.open) > c.most {
-		oldest := c.idle.Front().Value.(net.Conn)
-		c.forget(oldest)
-		// Closing TLS itself writes to the client, which may not be reading.
-		if secured, ok := oldest.(*tls.Conn); ok {
-			oldest = secured.NetConn()
-		}
-		_ = oldest.Close()
+		c.closeLongestIdle(conn)
 	}
 }
 
-func (c *connections) forget(conn net.Conn) {
-	if place := c.open[conn]; place != nil {
-		c.idle.Remove(place)
+func (c *connections) closeLongestIdle(newcomer net.Conn) {
+	oldest, since := newcomer, c.turn
+	for conn, turn := range c.open {
+		if turn < since {
+			oldest, since = conn, turn
+		}
 	}
-	delete(c.open, conn)
+	delete(c.open, oldest)
+	// Closing TLS itself writes to the client, which may not be reading.
+	if secured, ok := oldest.(*tls.Conn); ok {
+		oldest = secured.NetConn()
+	}
+	_ = oldest.Close()
 }

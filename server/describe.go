@@ -33,7 +33,8 @@ func (s *Server) describe(w http.ResponseWriter, r *http.Request) error {
 	}
 	hasDeadlines := false
 	for _, c := range t.Columns {
-		if hasDeadlines = hasDeadlines || c.Kind == table.OverdueColumn; !c.Hidden {
+		hasDeadlines = hasDeadlines || c.Kind == table.OverdueColumn
+		if !c.Hidden {
 			columns = append(columns, object{"name": c.Name, "type": c.Type.String(), "kind": kindNames[c.Kind], "comment": c.Comment})
 		}
 	}

@@ -49,7 +49,8 @@ func (s *site) found(query string) (pages []string) {
 		for _, row := range page.Rows {
 			keys = append(keys, row.Key)
 		}
-		if pages = append(pages, strings.Join(keys, " ")); page.Next == nil {
+		pages = append(pages, strings.Join(keys, " "))
+		if page.Next == nil {
 			return pages
 		}
 		cursor = "&cursor=" + *page.Next
@@ -81,7 +82,8 @@ func TestFind(t *testing.T) {
 		"customer=x": "not a number", "customer=": "give a value", "ship=%20": "give a value", "ship=P1&cursor=AAAA": "cursor", "ship=P1&limit=0": "limit",
 	} {
 		body := s.call(400, "GET /v1/find?"+query)
-		if s.has(body, want); strings.Contains(body, "secret") {
+		s.has(body, want)
+		if strings.Contains(body, "secret") {
 			t.Errorf("%s is quoted back", query)
 		}
 	}

@@ -131,7 +131,8 @@ func (s *site) call(want int, line string, headers ...string) string {
 	s.Helper()
 	response := s.open(line, headers...)
 	body, err := io.ReadAll(response.Body)
-	if s.Check(err); response.StatusCode != want {
+	s.Check(err)
+	if response.StatusCode != want {
 		s.Fatalf("%.100s gave %d, want %d: %s", line, response.StatusCode, want, body)
 	}
 	s.validate(response, body)

@@ -12,7 +12,7 @@ import (
 	"github.com/accrue-stream/accrue/report"
 )
 
-// readingMax ends the reading of files while there is still time to say so.
+// readingMax ends the reading of files while there is still time to send the error.
 const readingMax = patience - 5*time.Second
 
 func sendReport[Query, Report any](w http.ResponseWriter, r *http.Request, read func(context.Context, Query) (Report, error), q Query) error {

@@ -62,9 +62,10 @@ func sendJSON(w http.ResponseWriter, code int, body any) error {
 }
 
 func send(w http.ResponseWriter, code int, contentType string, body []byte) {
-	w.Header()["Content-Type"], w.Header()["Content-Length"] = []string{contentType}, []string{strconv.Itoa(len(body))}
+	header, values := w.Header(), []string{contentType, strconv.Itoa(len(body))}
+	header["Content-Type"], header["Content-Length"] = values[:1:1], values[1:]
 	w.WriteHeader(code)
-	_, _ = w.Write(body) // the client has gone
+	_, _ = w.Write(body) // it fails only if the client has gone
 }
 
 // longResponse is a body of no set length. It may last for as long as the client keeps reading.

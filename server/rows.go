@@ -28,7 +28,7 @@ func (s *Server) row(w http.ResponseWriter, r *http.Request) error {
 	if _, err := parameters(r); err != nil {
 		return err
 	}
-	key, err := s.parseKey(r.PathValue("key"))
+	key, err := s.parseKey(r.URL.Path[len(rowPath):])
 	if err != nil {
 		return err
 	}
@@ -58,14 +58,15 @@ func (s *Server) rows(w http.ResponseWriter, r *http.Request) error {
 	body, separator, missing := []byte(`{"rows":[`), "", []string{}
 	for _, key := range keys {
 		row, err := l.tracker.LookUp(ctx, s.Source, key)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 		if row == nil {
 			missing = append(missing, s.Table.KeyText(key[0]))
 			continue
 		}
-		if body, separator = row.AppendJSON(append(body, separator...)), ","; row.AgedOut {
+		body, separator = row.AppendJSON(append(body, separator...)), ","
+		if row.AgedOut {
 			runtime.Gosched() // reading files is slow enough to hold up single look-ups
 		}
 	}

@@ -34,6 +34,11 @@ const (
 	patience = 30 * time.Second
 )
 
+const (
+	rowPath    = "/v1/rows/"
+	rowPattern = "GET " + rowPath + "{key...}"
+)
+
 //go:embed openapi.yaml
 var openAPI []byte
 
@@ -88,7 +93,7 @@ func (s *Server) routes() []route {
 	reports, metrics := limit(reportsMax, "reports"), promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{})
 	return []route{
 		{pattern: "GET /v1/table", handle: s.describe},
-		{pattern: "GET /v1/rows/{key...}", handle: s.row},
+		{pattern: rowPattern, handle: s.row},
 		{pattern: "POST /v1/rows", handle: limit(batchesMax, "calls for many rows")(s.rows)},
 		{pattern: "GET /v1/find", handle: limit(findsMax, "searches")(s.find)},
 		{pattern: "GET /v1/stream", handle: limit(streamsMax, "streams")(s.stream)},
@@ -122,12 +127,25 @@ func New(config Config) *Server {
 		mux.Handle("GET /peer/", s.handler(route{pattern: "GET /peer/", handle: plain(s.Peers)}))
 	}
 	s.http = &http.Server{
-		Handler: mux, TLSConfig: s.TLS, ConnState: newConnections().track,
+		Handler: withRowShortcut(mux, s.handler(route{pattern: rowPattern, handle: s.row})), TLSConfig: s.TLS, ConnState: newConnections().track,
 		// Most of what net/http logs is a stranger's failed handshake.
 		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 10 * time.Second, WriteTimeout: patience, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 	}
 	return s
+}
+
+// withRowShortcut spares the usual look-up the mux, which matches its path twice. A key that could need cleaning still goes there.
+func withRowShortcut(mux, row http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		key, isRow := strings.CutPrefix(r.URL.Path, rowPath)
+		if isRow && r.Method == http.MethodGet && r.URL.RawPath == "" && !strings.ContainsAny(key, "/.") {
+			r.Pattern = rowPattern
+			row.ServeHTTP(w, r)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	}
 }
 
 // Serve answers on a listener until Close.

@@ -28,7 +28,8 @@ func TestTheRoutesAreThoseOfTheOpenAPIFile(t *testing.T) {
 		for method, operation := range item.Operations() {
 			described = append(described, method+" "+path)
 			// Only what the file opens to all answers without the token.
-			if line := method + " " + path; operation.Security == nil {
+			line := method + " " + path
+			if operation.Security == nil {
 				s.call(401, line)
 				s.call(401, line, "Authorization", "Bearer secre")
 				s.call(401, line, "Authorization", "Basic secret")
@@ -41,7 +42,8 @@ func TestTheRoutesAreThoseOfTheOpenAPIFile(t *testing.T) {
 	for _, r := range s.server.routes() {
 		served = append(served, strings.ReplaceAll(r.pattern, "...", ""))
 	}
-	if slices.Sort(described); !slices.Equal(described, slices.Sorted(slices.Values(served))) {
+	slices.Sort(described)
+	if !slices.Equal(described, slices.Sorted(slices.Values(served))) {
 		t.Errorf("described %q, served %q", described, served)
 	}
 }
@@ -125,7 +127,8 @@ func TestTokenAndTLS(t *testing.T) {
 	page := s.open("GET /")
 	s.has(page.Status+page.Header.Get("Content-Security-Policy"), "200", "default-src 'none'", "frame-ancestors 'none'")
 	s.failure.Store(new(errors.New("broker-7 is down")))
-	if s.has(s.call(503, "GET /readyz", "Authorization", "Bearer secret"), "broker-7"); strings.Contains(s.call(503, "GET /readyz"), "broker-7") {
+	s.has(s.call(503, "GET /readyz", "Authorization", "Bearer secret"), "broker-7")
+	if strings.Contains(s.call(503, "GET /readyz"), "broker-7") {
 		t.Error("a probe without the token is told details")
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/accrue-stream/accrue/timeline"
 )
 
-// A stream asks for its row again and again. That sees what the clock changes, and ingest need know of no watcher.
+// A stream polls its row. So it sees what the clock changes too, and ingest need not know about watchers.
 const (
 	pollEvery      = 250 * time.Millisecond
 	heartbeatEvery = 15 * time.Second
@@ -23,7 +23,7 @@ const (
 type watcher struct {
 	lookUp
 	key table.PastedKey
-	// seen and last are the steady forms of this look-up and the one before.
+	// seen and last are this look-up and the one before, without what only follows the clock.
 	seen, last []byte
 }
 
@@ -73,7 +73,8 @@ func (s *Server) nextEvent(ctx context.Context, w *watcher) ([]byte, error) {
 		return nil, err
 	}
 	name := "row"
-	if w.last, w.seen = w.seen, w.last[:0]; row != nil {
+	w.last, w.seen = w.seen, w.last[:0]
+	if row != nil {
 		w.body = row.AppendJSON(w.body[:0])
 		w.seen = w.tracker.Steady().AppendJSON(w.seen)
 	} else {

@@ -273,8 +273,7 @@ func (t *Table) LocalTime(instant int64) *time.Time {
 		return nil
 	}
 
-	offset := (t.Zone.Wall(instant) - instant) / value.Second
-	return new(time.UnixMicro(instant).In(time.FixedZone("", int(offset))))
+	return new(t.Zone.Time(instant))
 }
 
 // ColumnsSince counts the first visible columns that have been as they are since a ColumnsRevision.

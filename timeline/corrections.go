@@ -9,7 +9,7 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// Correction is something that `accrue correct` did to a row, and that stands. Its values are spelled as the row's are.
+// Correction is something that `accrue correct` did to a row, and that has not been undone. Its values are spelled as the row's are.
 type Correction struct {
 	// Kind is "pin" or "void".
 	Kind string `json:"kind"`

@@ -31,15 +31,31 @@ func appendJSONValue(dst []byte, typ value.Type, v *value.Value, zone *value.Zon
 	return append(value.Append(append(dst, '"'), typ, v, zone), '"')
 }
 
+// The kinds of byte that a JSON string cannot simply take.
+const (
+	needsEscape = 1 << iota
+	notASCII
+)
+
+var byteKinds = func() (kinds [256]byte) {
+	for c := range kinds {
+		if c < ' ' || c == '"' || c == '\\' {
+			kinds[c] = needsEscape
+		} else if c >= utf8.RuneSelf {
+			kinds[c] = notASCII
+		}
+	}
+	return kinds
+}()
+
 // appendJSONString leaves to the library any text that needs escaping or fixing.
 func appendJSONString[Text string | []byte](dst []byte, text Text) []byte {
-	plain, bits := true, byte(0)
+	var kinds byte
 	for i := range len(text) {
-		c := text[i]
-		plain, bits = plain && c >= ' ' && c != '"' && c != '\\', bits|c
+		kinds |= byteKinds[text[i]]
 	}
 	out := append(append(dst, '"'), text...)
-	if plain && (bits < utf8.RuneSelf || utf8.Valid(out[len(dst):])) {
+	if kinds == 0 || kinds == notASCII && utf8.Valid(out[len(dst):]) {
 		return append(out, '"')
 	}
 	quoted, _ := json.Marshal(string(text)) // a string always encodes
@@ -67,7 +83,8 @@ func (f *Fields) UnmarshalJSON(data []byte) error {
 	for *f = nil; err == nil && decoder.More(); {
 		var name json.Token
 		var field Field
-		if name, err = decoder.Token(); err == nil {
+		name, err = decoder.Token()
+		if err == nil {
 			field.Name, err = fmt.Sprint(name), decoder.Decode(&field.Value)
 			*f = append(*f, field)
 		}

@@ -16,7 +16,7 @@ type Timeline struct {
 	// State is "open", "finished", or "pending" for a row that waits for its partition's milestone.
 	State    string `json:"state"`
 	Archived bool   `json:"archived"`
-	// AgedOut says that the row is held only in the published files.
+	// AgedOut says that the row is held only in the checkpoint's files.
 	AgedOut      bool       `json:"aged_out"`
 	Row          Fields     `json:"row"`
 	Steps        []Step     `json:"timeline"`
@@ -24,7 +24,7 @@ type Timeline struct {
 	OverdueSince *time.Time `json:"overdue_since"`
 	// Missed lists the deadlines that passed before they were met, oldest first.
 	Missed []Deadline `json:"missed_deadlines,omitempty"`
-	// Corrections lists those that stand, oldest first.
+	// Corrections lists those that have not been undone, oldest first.
 	Corrections []Correction `json:"corrections,omitempty"`
 	// AsOf is the clock that the row's flags were worked out at.
 	AsOf *time.Time `json:"as_of"`

@@ -20,6 +20,7 @@ type Tracker struct {
 	text     []byte
 	times    []time.Time
 	seconds  []int64
+	names    []string
 	deadline Deadline
 }
 
@@ -60,7 +61,7 @@ func (k *Tracker) merge(key []byte, stored table.Stored) (*table.Merged, error) 
 
 func (k *Tracker) show(key []byte, stored table.Stored, row *table.Merged) *Timeline {
 	l, clock := &k.timeline, stored.Moment.Clock
-	k.times = k.times[:0]
+	k.times, k.names = k.times[:0], k.names[:0]
 	*l = Timeline{
 		Key: k.table.KeyText(key), State: "open", Archived: row.Area == table.Archived, AgedOut: stored.AgedOut,
 		Row: k.fields(row), Steps: k.steps(row, clock), NextDeadline: k.nextDeadline(row, clock),
@@ -75,7 +76,7 @@ func (k *Tracker) show(key []byte, stored table.Stored, row *table.Merged) *Time
 	return l
 }
 
-// Steady takes out of the last timeline what moves with every tick of the clock, and leaves what counts as a change.
+// Steady strips the last timeline of what moves with every tick of the clock, so that comparing two shows a real change.
 // That includes written_at, which follows the clock until a flush fixes it.
 func (k *Tracker) Steady() *Timeline {
 	l := &k.timeline
@@ -95,7 +96,7 @@ func (k *Tracker) time(instant int64) *time.Time {
 	if instant == value.NoTime {
 		return nil
 	}
-	k.times = append(k.times, *k.table.LocalTime(instant))
+	k.times = append(k.times, k.table.Zone.Time(instant))
 	return &k.times[len(k.times)-1]
 }
 
@@ -156,7 +157,7 @@ func (k *Tracker) steps(row *table.Merged, clock int64) []Step {
 func (k *Tracker) listParts(step *Step, parts []table.Part) {
 	step.PartCount = len(parts)
 	for _, p := range parts[:min(len(parts), PartsMax)] {
-		step.Parts = append(step.Parts, Part{string(p.ID), k.table.LocalTime(p.Time)})
+		step.Parts = append(step.Parts, Part{string(p.ID), k.time(p.Time)})
 	}
 }
 
@@ -172,23 +173,24 @@ func (k *Tracker) nextDeadline(row *table.Merged, clock int64) *Deadline {
 	if next == nil {
 		return nil
 	}
-	k.deadline = k.deadlineOf(next, lateFrom, k.deadline.Milestones[:0])
+	k.deadline = k.deadlineOf(next, lateFrom)
 	return &k.deadline
 }
 
-func (k *Tracker) missedDeadlines(row *table.Merged, clock int64) (missed []Deadline) {
+func (k *Tracker) missedDeadlines(row *table.Merged, clock int64) []Deadline {
+	missed := k.timeline.Missed[:0]
 	for _, miss := range row.Missed(clock) {
-		deadline := k.deadlineOf(miss.Column, miss.LateFrom, nil)
-		deadline.Met = k.table.LocalTime(miss.Met)
+		deadline := k.deadlineOf(miss.Column, miss.LateFrom)
+		deadline.Met = k.time(miss.Met)
 		missed = append(missed, deadline)
 	}
 	return missed
 }
 
-// deadlineOf appends the milestones' names to names.
-func (k *Tracker) deadlineOf(column *table.Column, lateFrom int64, names []string) Deadline {
+func (k *Tracker) deadlineOf(column *table.Column, lateFrom int64) Deadline {
+	start := len(k.names)
 	for _, milestone := range column.To {
-		names = append(names, k.table.Milestones[milestone].Name)
+		k.names = append(k.names, k.table.Milestones[milestone].Name)
 	}
-	return Deadline{Column: column.Name, Due: *k.table.LocalTime(lateFrom - value.Second), Milestones: names}
+	return Deadline{Column: column.Name, Due: k.table.Zone.Time(lateFrom - value.Second), Milestones: slices.Clip(k.names[start:])}
 }

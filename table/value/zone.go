@@ -128,6 +128,11 @@ func (z *Zone) Wall(instant int64) int64 {
 	return instant + z.periods[i].offset
 }
 
+// Time returns an instant with the offset that the zone has then.
+func (z *Zone) Time(instant int64) time.Time {
+	return time.UnixMicro(instant).In(time.FixedZone("", int((z.Wall(instant)-instant)/Second)))
+}
+
 // Instant returns when the zone's clocks show wall. As in Hive, a time that occurs twice is the
 // earlier instant, and one in a gap moves forward by the gap.
 func (z *Zone) Instant(wall int64) int64 {
