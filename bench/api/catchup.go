@@ -3,79 +3,82 @@ package main
 import (
 	"context"
 	"errors"
-	"log"
-	"math"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
-type catchUpResult struct {
-	Alone   catchUps `json:"alone"`
-	Tracked catchUps `json:"tracked"`
-	// The costs compare the best run of each kind, as noise only ever adds time.
-	CostPercent    float64 `json:"cost_percent"`
-	CPUCostPercent float64 `json:"cpu_cost_percent"`
-}
+// cost is what a catch-up took.
+type cost struct{ seconds, cpuSeconds float64 }
 
-type catchUps struct {
-	Seconds    []float64 `json:"seconds"`
-	CPUSeconds []float64 `json:"cpu_seconds"`
-}
-
-// compareCatchUps leaves the last run's table in dir.
-func compareCatchUps(ctx context.Context, o options, dir string) (*catchUpResult, error) {
-	r := &catchUpResult{}
-	for run := range 2 * o.rounds {
-		// Each kind goes first in turn.
-		tracked, into := run%4 == 1 || run%4 == 2, &r.Alone
-		if tracked {
-			into = &r.Tracked
-		}
-		log.Printf("catching up; tracked: %v", tracked)
-		if err := catchUp(ctx, o, dir, tracked, into); err != nil {
-			return nil, err
+func (b *bench) compareCatchUps(ctx context.Context) error {
+	for round := range b.rounds {
+		err := b.inTurns(round, func(each *build) (err error) {
+			costs := map[bool]cost{}
+			for _, withPages := range []bool{round%2 == 1, round%2 == 0} {
+				if costs[withPages], err = b.catchUp(ctx, each, withPages); err != nil {
+					return err
+				}
+			}
+			alone, watched := costs[false], costs[true]
+			b.note(each, "Catch-up alone, s", alone.seconds)
+			b.note(each, "Catch-up alone, CPU s", alone.cpuSeconds)
+			b.note(each, "Five pages add to its time, %", 100*(watched.seconds/alone.seconds-1))
+			b.note(each, "Five pages add to its CPU, %", 100*(watched.cpuSeconds/alone.cpuSeconds-1))
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
-	cost := func(tracked, alone []float64) float64 {
-		return math.Round((slices.Min(tracked)/slices.Min(alone)-1)*1000) / 10
-	}
-	r.CostPercent, r.CPUCostPercent = cost(r.Tracked.Seconds, r.Alone.Seconds), cost(r.Tracked.CPUSeconds, r.Alone.CPUSeconds)
-	return r, nil
+	return nil
 }
 
 // catchUp times a new table from its start until it has published all that the topics hold.
-func catchUp(ctx context.Context, o options, dir string, tracked bool, into *catchUps) error {
-	if err := errors.Join(os.RemoveAll(filepath.Join(dir, "state")), os.RemoveAll(filepath.Join(dir, "warehouse"))); err != nil {
-		return err
+func (b *bench) catchUp(ctx context.Context, of *build, withPages bool) (cost, error) {
+	if err := errors.Join(os.RemoveAll(filepath.Join(of.dir, "state")), os.RemoveAll(filepath.Join(of.dir, "warehouse"))); err != nil {
+		return cost{}, err
 	}
 	started := time.Now()
-	p, err := start(ctx, o.accrue, dir)
-	if err != nil {
-		return err
+	if err := of.start(ctx); err != nil {
+		return cost{}, err
 	}
+	p := of.running
 	group, running := errgroup.WithContext(ctx)
 	behind, caughtUp := context.WithCancel(running)
-	defer caughtUp()
-	if tracked {
-		group.Go(func() error { return track(behind, p.api, o) })
+	if withPages {
+		group.Go(func() error { return b.keepPagesOpen(behind, p.api) })
 	}
 	group.Go(func() error {
-		return every(behind, 25*time.Millisecond, func() error {
-			status, err := p.api.status(behind)
-			if status.LagRecords != nil && *status.LagRecords == 0 && status.Clock != nil && status.Clock.After(started) {
-				caughtUp()
+		defer caughtUp()
+		return p.api.awaitFlush(running, started)
+	})
+	if err := errors.Join(group.Wait(), of.stop()); err != nil {
+		return cost{}, err
+	}
+	return cost{time.Since(started).Seconds(), (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds()}, nil
+}
+
+// keepPagesOpen is five pages that each follow an order, until ctx ends. They ask for everything at every refresh,
+// where a real one asks for its reports only after a flush.
+func (b *bench) keepPagesOpen(ctx context.Context, a *api) error {
+	const pages, refreshEvery = 5, 2 * time.Second
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return every(ctx, refreshEvery/pages, func() error { return a.getAll(ctx, pagePaths) })
+	})
+	group.Go(func() error {
+		// Each page asks for its order once a second.
+		return every(ctx, time.Second/time.Duration(pages+b.lookUpsPerSecond), func() error {
+			if _, err := a.get(ctx, fmt.Sprint("/v1/rows/", 1+rand.N(b.orders))); !errors.Is(err, errNoRow) {
+				return err
 			}
-			return err
+			return nil
 		})
 	})
-	if err := errors.Join(group.Wait(), p.stop()); err != nil {
-		return err
-	}
-	into.Seconds = append(into.Seconds, time.Since(started).Round(time.Millisecond).Seconds())
-	into.CPUSeconds = append(into.CPUSeconds, (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Round(time.Millisecond).Seconds())
-	return nil
+	return group.Wait()
 }

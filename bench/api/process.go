@@ -3,35 +3,17 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/accrue-stream/accrue/examples"
-	"github.com/accrue-stream/accrue/internal/workload"
+	"golang.org/x/sync/errgroup"
 )
-
-// prepare writes the table's definition, and fills the topics if that has not been done.
-func prepare(ctx context.Context, o options, dir string) error {
-	if !o.filled {
-		log.Printf("generating %d orders", o.orders)
-		if out, err := exec.CommandContext(ctx, o.accrue, "generate", "--orders", fmt.Sprint(o.orders), "--brokers", o.brokers).CombinedOutput(); err != nil {
-			return fmt.Errorf("accrue generate: %w: %s", err, out)
-		}
-	}
-	definition, err := examples.Definition("orders")
-	brokers, _ := json.Marshal(strings.Split(o.brokers, ",")) // strings always encode
-	definition = fmt.Appendf(definition, "\nkafka: {brokers: %s}\nsink: {flush_every: 2s}\nserver: {listen: \"127.0.0.1:0\"}\n", brokers)
-	return errors.Join(err, workload.WriteDimensions(dir), os.WriteFile(filepath.Join(dir, "accrue.yaml"), definition, 0o600))
-}
 
 // process is an `accrue run`.
 type process struct {
@@ -43,32 +25,61 @@ type process struct {
 var servingAt = regexp.MustCompile(`http://\S+`)
 
 // start returns once the table is ready.
-func start(ctx context.Context, binary, dir string) (*process, error) {
-	p := &process{Cmd: exec.CommandContext(ctx, binary, "run", "-c", filepath.Join(dir, "accrue.yaml")), logPath: filepath.Join(dir, "log")}
+func (b *build) start(ctx context.Context) error {
+	p := &process{Cmd: exec.CommandContext(ctx, b.binary, "run", "-c", filepath.Join(b.dir, "accrue.yaml")), logPath: filepath.Join(b.dir, "log")}
 	out, err := os.Create(p.logPath)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.Stderr = out
 	if err := errors.Join(p.Start(), out.Close()); err != nil {
-		return nil, err
+		return err
 	}
+	b.running = p
 	for started := time.Now(); time.Since(started) < time.Minute && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 		logged, _ := os.ReadFile(p.logPath)
 		if bytes.Contains(logged, []byte("accrue: ")) {
 			break
 		}
-		if p.api = newAPI(string(servingAt.Find(logged))); p.api.host != "" {
+		if url := servingAt.Find(logged); url != nil {
+			p.api = newAPI(string(url))
 			if _, err := p.api.get(ctx, "/readyz"); err == nil {
-				return p, nil
+				return nil
 			}
 		}
 	}
-	return nil, errors.Join(errors.New("the table did not become ready"), p.stop())
+	return errors.Join(errors.New("the table did not become ready"), b.stop())
 }
 
-// stop waits for the last flush.
-func (p *process) stop() error {
+// settle starts the table if need be, and returns once it has flushed all that the topics hold and is idle.
+func (b *build) settle(ctx context.Context) error {
+	since := time.Now()
+	if b.running == nil {
+		if err := b.start(ctx); err != nil {
+			return err
+		}
+	}
+	if err := b.running.api.awaitFlush(ctx, since); err != nil {
+		return err
+	}
+	return b.running.api.awaitIdle(ctx)
+}
+
+func (b *bench) settleAll(ctx context.Context) error {
+	var group errgroup.Group
+	for _, each := range b.builds {
+		group.Go(func() error { return each.settle(ctx) })
+	}
+	return group.Wait()
+}
+
+// stop waits for the last flush, if the table is running.
+func (b *build) stop() error {
+	p := b.running
+	if p == nil {
+		return nil
+	}
+	b.running = nil
 	if err := errors.Join(p.Process.Signal(syscall.SIGTERM), p.Wait()); err != nil {
 		logged, _ := os.ReadFile(p.logPath)
 		return fmt.Errorf("accrue run: %w\n%s", err, logged)

@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,9 +16,33 @@ import (
 )
 
 type visibilityResult struct {
-	EventsPerSecond int `json:"events_per_second"`
-	Flushes         int `json:"flushes"`
+	eventsPerSecond int
+	flushes         float64
 	latency
+}
+
+const flushCount = "accrue_flush_duration_seconds_count"
+
+// compareVisibility runs one build at a time, and once, as each must first catch up on the traffic of those before it.
+func (b *bench) compareVisibility(ctx context.Context) error {
+	if err := b.inTurns(0, (*build).stop); err != nil {
+		return err
+	}
+	return b.inTurns(0, func(each *build) error {
+		if err := each.settle(ctx); err != nil {
+			return err
+		}
+		result, err := timeVisibility(ctx, each.running.api, strings.Split(b.brokers, ","), b.eventsPerSecond, 15*b.each)
+		if err != nil {
+			return err
+		}
+		b.note(each, "Ack to look-up, median ms", result.P50)
+		b.note(each, "Ack to look-up, p99 ms", result.P99)
+		b.note(each, "Ack to look-up, worst ms", result.Max)
+		b.note(each, "Events a second meanwhile", float64(result.eventsPerSecond))
+		b.note(each, "Flushes meanwhile", result.flushes)
+		return each.stop()
+	})
 }
 
 // timeVisibility sends a new order every 10 ms amid the traffic, and looks it up every millisecond from its ack on.
@@ -30,7 +53,7 @@ func timeVisibility(ctx context.Context, a *api, brokers []string, eventsPerSeco
 		return nil, err
 	}
 	defer producer.Close()
-	flushesBefore, err := flushes(ctx, a)
+	flushesBefore, err := a.metric(ctx, flushCount)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +64,7 @@ func timeVisibility(ctx context.Context, a *api, brokers []string, eventsPerSeco
 	defer stop()
 	firstOrder := key + 1_000_000
 	group.Go(func() (err error) {
-		result.EventsPerSecond, err = sendTraffic(sending, brokers, firstOrder, eventsPerSecond, span)
+		result.eventsPerSecond, err = sendTraffic(sending, brokers, firstOrder, eventsPerSecond, span)
 		return err
 	})
 	var mu sync.Mutex
@@ -68,8 +91,8 @@ func timeVisibility(ctx context.Context, a *api, brokers []string, eventsPerSeco
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	flushesAfter, err := flushes(ctx, a)
-	result.Flushes, result.latency = flushesAfter-flushesBefore, latencyOf(timings)
+	flushesAfter, err := a.metric(ctx, flushCount)
+	result.flushes, result.latency = flushesAfter-flushesBefore, latencyOf(timings)
 	return result, err
 }
 
@@ -107,14 +130,4 @@ func sendTraffic(ctx context.Context, brokers []string, firstOrder int64, events
 	})
 	err = errors.Join(err, producer.Flush(outlasting))
 	return int(float64(sent) / time.Since(started).Seconds()), err
-}
-
-var flushCount = regexp.MustCompile(`(?m)^accrue_flush_duration_seconds_count (\d+)$`)
-
-func flushes(ctx context.Context, a *api) (int, error) {
-	metrics, err := a.get(ctx, "/metrics")
-	if count := flushCount.FindSubmatch(metrics); count != nil {
-		return strconv.Atoi(string(count[1]))
-	}
-	return 0, errors.Join(errors.New("cannot read the number of flushes from /metrics"), err)
 }

@@ -32,7 +32,7 @@ def _round(folder: Path, build: Build, source: Workload, broker: Broker, client:
     yield Figure("Ready after a clean stop", start_and_kill(table, key), "s", None)
     with table.ready() as (running, seconds):
         yield Figure("Ready after kill -9", seconds, "s", None)
-        found = json.loads(run([client, "--url", f"http://{running.address}", "--each", "1s", "--pages=false"]))
+        found = json.loads(run([client, "--url", f"http://{running.address}", "--each", "1s"]))
     for kind, name in (("open", "open_look_ups"), ("aged-out", "aged_out_look_ups")):
         yield Figure(f"Look-ups of {kind} orders", found[name]["per_second"], "a second", None, more_is_better=True)
         yield Figure(f"Look-ups of {kind} orders, p99", found[name]["p99_ms"], "ms", None)
