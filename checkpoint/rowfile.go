@@ -19,8 +19,8 @@ import (
 
 // A file of rows is compressed blocks of sorted entries, and then an index of them. docs/stored-formats.md has the layout.
 const (
-	// blockBytes is what reading one row costs.
-	blockBytes = 16 << 10
+	// blockBytes is what reading one row costs. Under 16 KiB, the compressor's table fits the processor's first cache.
+	blockBytes = 15 << 10
 	// readAheadBytes is how much of a file a scan reads at a time.
 	readAheadBytes = 256 << 10
 	// A file up to smallFileBytes is cached whole, as the newest deltas are read for every group.

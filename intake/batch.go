@@ -1,7 +1,11 @@
 // Package intake holds what the consumer hands to the state: batches of events, with their rejects, counts and offsets.
 package intake
 
-import "github.com/accrue-stream/accrue/table"
+import (
+	"encoding/binary"
+
+	"github.com/accrue-stream/accrue/table"
+)
 
 // Batch is what one worker made of some records. Its parts take effect together or not at all.
 type Batch struct {
@@ -59,6 +63,18 @@ func (u *Updates) Add(t *table.Table, key []byte, event *table.Event) {
 	keyEnd := uint32(len(u.data))
 	u.data = t.AppendEvent(u.data, event)
 	u.ends = append(u.ends, updateEnds{keyEnd, uint32(len(u.data))})
+}
+
+// AddTime is Add for a milestone that is only a time.
+func (u *Updates) AddTime(key []byte, milestoneID int, at int64) {
+	data := u.data
+	if len(key) == 8 { // as a number is; this spares a call
+		data = binary.LittleEndian.AppendUint64(data, binary.LittleEndian.Uint64(key))
+	} else {
+		data = append(data, key...)
+	}
+	u.data = table.AppendTime(data, milestoneID, at)
+	u.ends = append(u.ends, updateEnds{uint32(len(data)), uint32(len(u.data))})
 }
 
 // AddEncoded adds what At gave.

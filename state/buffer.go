@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/accrue-stream/accrue/intake"
 	"github.com/accrue-stream/accrue/internal/pages"
@@ -10,11 +11,13 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// buffer gathers events in memory that holds no pointers. Taking one in is two appends: nothing is decoded or
+// buffer gathers events in memory that holds no pointers. Taking one in is an append or two: nothing is decoded or
 // searched. Sorting brings a key's events together when the buffer drains, and an index does when look-ups need it.
 type buffer struct {
-	entries []entry
-	log     []byte // for each entry its event, after its key if that is text; each after its length
+	// An entry's word is a numeric key, or a text key's hash. Its at is an offset in the log or, as most events are
+	// only a time, a short event itself with its length in the top byte. Those are sorted without a visit to the log.
+	entries []item
+	log     []byte // each other event, after its key if that is text; each after its length
 	rejects [][]byte
 	// rejectBytes counts against the buffer's size, so that a flood of bad records is bounded too.
 	rejectBytes int
@@ -24,17 +27,14 @@ type buffer struct {
 	index    index
 }
 
-type entry struct {
-	word uint64 // a numeric key itself, or a text key's hash
-	at   uint32 // in the log
-	// earlier is one more than the number of the last entry before this one in its bucket of the index.
-	earlier uint32
-}
-
-const entryBytes = 16
+const (
+	entryBytes    = 16
+	shortBytesMax = 7
+	shortBits     = 8 * shortBytesMax
+)
 
 // smallEntries is the size up to which a buffer grows in steps. One that passes it is likely to fill.
-const smallEntries = 1 << 16
+const smallEntries = 1 << 14
 
 func newBuffer(t *table.Table, bytesMax int) *buffer {
 	return &buffer{bytesMax: bytesMax, textKeys: t.Columns[t.Key].Type.Kind == value.String, index: newIndex()}
@@ -58,22 +58,33 @@ func (b *buffer) word(key []byte) uint64 {
 
 func (b *buffer) add(updates *intake.Updates) {
 	if most := b.bytesMax / entryBytes; len(b.entries) > smallEntries && cap(b.entries) < most {
-		b.entries = append(pages.Large[entry](most)[:0], b.entries...)
+		b.entries = append(pages.Large[item](most)[:0], b.entries...)
 		b.log = append(pages.Large[byte](b.bytesMax)[:0], b.log...)
 	}
-	entries, log := b.entries, b.log
-	for i := range updates.Len() {
+	before, log := len(b.entries), b.log
+	b.entries = slices.Grow(b.entries, updates.Len())[:before+updates.Len()]
+	added := b.entries[before:]
+	for i := range added {
 		key, event := updates.At(i)
-		entries = append(entries, entry{word: b.word(key), at: uint32(len(log))})
-		if b.textKeys {
-			log = append(binary.AppendUvarint(log, uint64(len(key))), key...)
+		switch {
+		case b.textKeys:
+			added[i] = item{b.index.hash(key), uint64(len(log))}
+			log = appendSized(appendSized(log, key), event)
+		case uint(len(event)-1) < shortBytesMax && cap(event) >= 8:
+			added[i] = item{binary.BigEndian.Uint64(key), binary.LittleEndian.Uint64(event[:8])%(1<<shortBits) | uint64(len(event))<<shortBits}
+		default:
+			added[i] = item{binary.BigEndian.Uint64(key), uint64(len(log))}
+			log = appendSized(log, event)
 		}
-		log = append(binary.AppendUvarint(log, uint64(len(event))), event...)
 	}
-	b.entries, b.log = entries, log
+	b.log = log
 }
 
-// cutSized splits off the bytes that follow their length.
+func appendSized(dst, data []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+// cutSized undoes appendSized.
 func cutSized(data []byte) (sized, rest []byte) {
 	size, n := uint64(data[0]), 1
 	if size >= 0x80 {
@@ -82,8 +93,15 @@ func cutSized(data []byte) (sized, rest []byte) {
 	return data[n : n+int(size)], data[n+int(size):]
 }
 
-// read gives an entry's event, and its key if that is text.
-func (b *buffer) read(at uint32) (textKey, event []byte) {
+// appendShort appends the event that an entry holds itself.
+func appendShort(dst []byte, at uint64) []byte {
+	return binary.LittleEndian.AppendUint64(dst, at)[:len(dst)+int(at>>shortBits)]
+}
+
+func isShort(at uint64) bool { return at>>shortBits != 0 }
+
+// read gives an event from the log, and its key if that is text.
+func (b *buffer) read(at uint64) (textKey, event []byte) {
 	rest := b.log[at:]
 	if b.textKeys {
 		textKey, rest = cutSized(rest)
@@ -93,7 +111,7 @@ func (b *buffer) read(at uint32) (textKey, event []byte) {
 }
 
 // keyFrom gives an entry's text key without its first bytes.
-func (b *buffer) keyFrom(at uint32, skipped int) []byte {
+func (b *buffer) keyFrom(at uint64, skipped int) []byte {
 	key, _ := cutSized(b.log[at:])
 	return key[min(skipped, len(key)):]
 }

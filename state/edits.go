@@ -13,7 +13,7 @@ type Edits struct {
 	// In these runs an empty value deletes, except among the deadlines, which have none.
 	rows, missing, deadlines, erased *runs.Run
 	// unsorted are the deadlines so far, with their keys in keys.
-	unsorted []sorted
+	unsorted []item
 	keys     []byte
 	entry    []byte
 
@@ -34,8 +34,8 @@ func NewEdits(spool *runs.Spool, t *table.Table) *Edits {
 // Set upserts a row's entry. missing is what its look-ups sought in vain, and old is its entry so far, if that is known.
 func (e *Edits) Set(key []byte, entry, old *Entry, missing []byte) error {
 	if entry.Deadline != table.Never && (old == nil || old.Deadline != entry.Deadline) {
-		e.unsorted = append(e.unsorted, sorted{uint64(entry.Deadline), uint32(len(e.keys))})
-		e.keys = append(binary.AppendUvarint(e.keys, uint64(len(key))), key...)
+		e.unsorted = append(e.unsorted, item{uint64(entry.Deadline), uint64(len(e.keys))})
+		e.keys = appendSized(e.keys, key)
 	}
 	entry.IsMissing = len(missing) > 0
 	if entry.IsMissing || old != nil && old.IsMissing {
@@ -59,7 +59,7 @@ func (e *Edits) Forget(key []byte, mayBeMissing bool) error {
 
 // Seal ends the edits.
 func (e *Edits) Seal() (err error) {
-	sortWords(e.unsorted, make([]sorted, len(e.unsorted)))
+	new(radixSorter).sort(e.unsorted)
 	var indexKey []byte
 	for i := 0; i < len(e.unsorted) && err == nil; i++ {
 		key, _ := cutSized(e.keys[e.unsorted[i].at:])

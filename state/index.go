@@ -12,7 +12,8 @@ type index struct {
 	seed maphash.Seed
 	// buckets hold one more than the number of their newest entry.
 	buckets []uint32
-	covered int // how many entries it has
+	// earlier has, for each entry that is indexed, one more than the number of the entry before it in its bucket.
+	earlier []uint32
 	scanned int // entries that look-ups have gone through since it was last extended
 }
 
@@ -22,10 +23,10 @@ const scansPerInsert = 16
 func newIndex() index { return index{seed: maphash.MakeSeed()} }
 
 func (x *index) reset() {
-	if x.covered > 0 {
+	if len(x.earlier) > 0 {
 		clear(x.buckets)
 	}
-	x.covered, x.scanned = 0, 0
+	x.earlier, x.scanned = x.earlier[:0], 0
 }
 
 func (x *index) hash(key []byte) uint64 { return maphash.Bytes(x.seed, key) }
@@ -39,10 +40,10 @@ func (b *buffer) extendIndex() {
 	if x.buckets == nil {
 		x.buckets = make([]uint32, 1<<bits.Len(uint(b.bytesMax/entryBytes/4)))
 	}
-	for ; x.covered < len(b.entries); x.covered++ {
-		e := &b.entries[x.covered]
+	for _, e := range b.entries[len(x.earlier):] {
 		newest := x.bucket(e.word)
-		e.earlier, *newest = *newest, uint32(x.covered+1)
+		x.earlier = append(x.earlier, *newest)
+		*newest = uint32(len(x.earlier))
 	}
 	x.scanned = 0
 }
@@ -50,23 +51,25 @@ func (b *buffer) extendIndex() {
 // appendChanges appends a key's events, which together encode their merge.
 func (b *buffer) appendChanges(dst, key []byte) []byte {
 	x, word := &b.index, b.word(key)
-	if x.scanned > scansPerInsert*(len(b.entries)-x.covered) {
+	if x.scanned > scansPerInsert*(len(b.entries)-len(x.earlier)) {
 		b.extendIndex()
 	}
-	take := func(e *entry) {
-		if textKey, event := b.read(e.at); !b.textKeys || bytes.Equal(textKey, key) {
+	take := func(e *item) {
+		if isShort(e.at) {
+			dst = appendShort(dst, e.at)
+		} else if textKey, event := b.read(e.at); !b.textKeys || bytes.Equal(textKey, key) {
 			dst = append(dst, event...)
 		}
 	}
-	rest := b.entries[x.covered:]
+	rest := b.entries[len(x.earlier):]
 	x.scanned += len(rest)
 	for i := range rest {
 		if rest[i].word == word {
 			take(&rest[i])
 		}
 	}
-	if x.covered > 0 {
-		for number := *x.bucket(word); number > 0; number = b.entries[number-1].earlier {
+	if len(x.earlier) > 0 {
+		for number := *x.bucket(word); number > 0; number = x.earlier[number-1] {
 			if e := &b.entries[number-1]; e.word == word {
 				take(e)
 			}

@@ -113,7 +113,7 @@ type indexChanges struct {
 	listings *runs.Run
 	postings []*runs.Run
 	// unsorted has a term for each posting so far, and the place in held of its sized key and value.
-	unsorted []sorted
+	unsorted []item
 	held     []byte
 }
 
@@ -122,7 +122,7 @@ func newIndexChanges(e *Edits) *indexChanges {
 	room := min(2*e.terms.Bytes, heldBytesMax)
 	return &indexChanges{
 		spool: e.spool, listings: e.spool.NewRun(),
-		held: make([]byte, 0, room), unsorted: make([]sorted, 0, room/(table.TermBytes+table.PostingTimeBytes)),
+		held: make([]byte, 0, room), unsorted: make([]item, 0, room/(table.TermBytes+table.PostingTimeBytes)),
 	}
 }
 
@@ -139,7 +139,7 @@ func (c *indexChanges) hold(key []byte, has, lacks listing, value []byte) error 
 				return err
 			}
 		}
-		c.unsorted = append(c.unsorted, sorted{binary.BigEndian.Uint64(term), uint32(len(c.held))})
+		c.unsorted = append(c.unsorted, item{binary.BigEndian.Uint64(term), uint64(len(c.held))})
 		c.held = binary.AppendUvarint(c.held, uint64(len(term)+len(time)+len(key)))
 		c.held = append(append(append(c.held, term...), time...), key...)
 		c.held = append(append(c.held, byte(len(value))), value...)
@@ -151,14 +151,11 @@ func (c *indexChanges) sortPostings() error {
 	if len(c.unsorted) == 0 {
 		return nil
 	}
-	sortWords(c.unsorted, make([]sorted, len(c.unsorted)))
+	new(radixSorter).sort(c.unsorted)
 	run := c.spool.NewRun()
 	for rest := c.unsorted; len(rest) > 0; {
-		ties := 1
-		for ties < len(rest) && rest[ties].word == rest[0].word {
-			ties++
-		}
-		slices.SortFunc(rest[:ties], func(a, b sorted) int {
+		ties := len(firstTies(rest))
+		slices.SortFunc(rest[:ties], func(a, b item) int {
 			first, _ := cutSized(c.held[a.at:])
 			second, _ := cutSized(c.held[b.at:])
 			return bytes.Compare(first, second)

@@ -42,6 +42,14 @@ const (
 // Other milestones store no version or position, so a repeated event changes no byte.
 func (m *Milestone) detailed() bool { return len(m.Columns) > 0 || m.Pick == LastWritten }
 
+// IsOnlyTime reports whether a milestone's events store nothing but their time.
+func (m *Milestone) IsOnlyTime() bool { return !m.detailed() && !m.HasParts && !m.Erases }
+
+// AppendTime is AppendEvent for such a milestone.
+func AppendTime(dst []byte, milestoneID int, at int64) []byte {
+	return appendTagged(dst, uint64(milestoneID)<<tagBits, at)
+}
+
 // AppendEvent appends an event in the form that Row.Fold reads.
 func (t *Table) AppendEvent(dst []byte, event *Event) []byte {
 	m := &t.Milestones[event.Milestone]
@@ -71,7 +79,7 @@ func appendFactHead(dst []byte, m *Milestone, partID []byte, rank *Rank) (_ []by
 		dst = appendDetailedHead(dst, m, rank)
 		return dst, len(dst), true
 	}
-	return appendTagged(dst, uint64(m.ID)<<tagBits, rank.Time), 0, false
+	return AppendTime(dst, m.ID, rank.Time), 0, false
 }
 
 // Append appends the row's shortest encoding. Rows with the same content have the same bytes.
@@ -118,7 +126,7 @@ func (r *Row) appendFacts(dst []byte, milestones uint64) []byte {
 			dst = appendDetailedHead(dst, m, &f.rank)
 			dst = closeCells(f.appendCells(dst), len(dst))
 		default:
-			dst = appendTagged(dst, uint64(m.ID)<<tagBits, r.picked[i])
+			dst = AppendTime(dst, m.ID, r.picked[i])
 		}
 	}
 	return dst
@@ -151,7 +159,7 @@ func appendPartHead(dst []byte, m *Milestone, id []byte, at int64) (_ []byte, st
 }
 
 func appendTagged(dst []byte, tag uint64, at int64) []byte {
-	if seconds := uint32(at / value.Second); int64(seconds)*value.Second == at {
+	if seconds := uint32(uint64(at) / uint64(value.Second)); int64(seconds)*value.Second == at {
 		return binary.LittleEndian.AppendUint32(binary.AppendUvarint(dst, tag), seconds)
 	}
 	return binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, tag|tagWide), uint64(at))

@@ -14,7 +14,12 @@ func (t *Table) AppendKey(dst []byte, key *value.Value) []byte {
 	if t.Columns[t.Key].Type.Kind == value.String {
 		return append(dst, key.Text...)
 	}
-	return binary.BigEndian.AppendUint64(dst, uint64(key.Lo)^1<<63)
+	return AppendNumericKey(dst, key.Lo)
+}
+
+// AppendNumericKey is AppendKey for a key that is not text.
+func AppendNumericKey(dst []byte, key int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(key)^1<<63)
 }
 
 // KeyValue undoes AppendKey.

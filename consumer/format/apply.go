@@ -16,8 +16,12 @@ import (
 
 // apply adds the current record's events to the batch and counts it. If it gives a problem, it has added none.
 func (d *Decoder) apply(b *intake.Batch, o *Origin, c *change) *problem {
-	d.addOutsideFields(o, c)
-	d.runTests(c)
+	if d.topic.wantsOutside || len(d.folders.wanted) > 0 {
+		d.addOutsideFields(o, c)
+	}
+	if len(d.topic.tests) > 0 {
+		d.runTests(c)
+	}
 	d.event.Rank.Position = o.Position
 	before, newest, matched, timed := b.Updates.Len(), value.NoTime, false, false
 	for i := range d.topic.milestones {
@@ -110,6 +114,10 @@ func (d *Decoder) emit(updates *intake.Updates, m *milestone, s *source, at int6
 			return d.badField(c, s.part, causeKey, err)
 		}
 	}
+	if m.isOnlyTime && s.version == unused {
+		updates.AddTime(d.key, m.id, at)
+		return nil
+	}
 	e := &d.event
 	e.Milestone, e.Rank.Time, e.Rank.Version, e.Cells = m.index, at, timeVersion(c.orderedAt(e.Rank.Position)), e.Cells[:len(s.cells)]
 	if s.version != unused {
@@ -152,21 +160,26 @@ var formulaErrors = []string{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#DI
 
 // readKey checks a key field, and encodes it into d.key.
 func (d *Decoder) readKey(reader *value.Reader, f *record.Field) error {
+	if d.plan.hasNumericKey && f.Kind == record.Text {
+		if n, ok := plainInteger(f.Text); ok {
+			d.key = table.AppendNumericKey(d.key[:0], n)
+			return nil
+		}
+	}
+	return d.convertKey(reader, f)
+}
+
+func (d *Decoder) convertKey(reader *value.Reader, f *record.Field) error {
 	t := d.plan.table
 	typ := &t.Columns[t.Key].Type
-	var key value.Value
-	if typ.Kind == value.Bigint && (f.Kind == record.Text || f.Kind == record.WallEpoch) {
-		key.Lo, key.Valid = plainInteger(f.Text)
-	}
-	if !key.Valid {
-		if f.Kind == record.Text || f.Kind == record.WallEpoch {
-			if err := value.CheckID(typ.Kind, f.Text); err != nil {
-				return err
-			}
-		}
-		if err := d.convert(&key, reader, *typ, f); err != nil {
+	if f.Kind == record.Text || f.Kind == record.WallEpoch {
+		if err := value.CheckID(typ.Kind, f.Text); err != nil {
 			return err
 		}
+	}
+	var key value.Value
+	if err := d.convert(&key, reader, *typ, f); err != nil {
+		return err
 	}
 	if typ.Kind == value.String {
 		key.Text = value.WithoutZeroFraction(bytes.TrimSpace(key.Text))

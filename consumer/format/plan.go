@@ -22,6 +22,8 @@ type Plan struct {
 	topics   map[string]*topic
 	registry *registry.Client // nil without a schema_registry section
 	now      func() time.Time
+
+	hasNumericKey bool // a bigint
 }
 
 // topic says what is wanted from one topic's records. Each field that the definition names has one slot.
@@ -37,6 +39,7 @@ type topic struct {
 	cellsMax   int
 	// The slots of the $ fields.
 	kafkaKey, time, op, database, table int
+	wantsOutside                        bool // any of them is used
 	// The slots of Kafka Connect's wrapper, used only if the definition names a field as payload.NAME.
 	schema, payload int
 	// deleteMark is the slot that DeleteMarks fill. It is unused if the definition names one of them itself.
@@ -50,7 +53,8 @@ func (tp *topic) isBinary() bool { return tp.format == table.Avro || tp.format =
 const unused = -1
 
 type milestone struct {
-	index       int
+	index, id   int
+	isOnlyTime  bool // its events store nothing else
 	lastWritten bool
 	future      bool
 	sources     []source
@@ -75,7 +79,7 @@ type cell struct {
 
 // NewPlan compiles a table. The registry may be nil, if no Kafka message needs it.
 func NewPlan(t *table.Table, settings *config.Registry) (*Plan, error) {
-	p := &Plan{table: t, topics: map[string]*topic{}, now: time.Now}
+	p := &Plan{table: t, topics: map[string]*topic{}, now: time.Now, hasNumericKey: t.Columns[t.Key].Type.Kind == value.Bigint}
 	for _, declared := range t.Topics {
 		p.topics[declared.Name] = compileTopic(t, declared.Name, declared.Format)
 		p.topics[declared.Name].text = declared.Text
@@ -101,7 +105,10 @@ func compileTopic(t *table.Table, name string, format table.Format) *topic {
 	tp := &topic{name: name, format: format}
 	for i := range t.Milestones {
 		declared := &t.Milestones[i]
-		m := milestone{index: i, lastWritten: declared.Pick == table.LastWritten && !declared.Erases, future: declared.Future || declared.Erases}
+		m := milestone{
+			index: i, id: declared.ID, isOnlyTime: declared.IsOnlyTime(),
+			lastWritten: declared.Pick == table.LastWritten && !declared.Erases, future: declared.Future || declared.Erases,
+		}
 		for j := range declared.Sources {
 			if s := &declared.Sources[j]; s.Topic == name {
 				m.sources = append(m.sources, tp.compileSource(t, declared, s))
@@ -120,6 +127,7 @@ func compileTopic(t *table.Table, name string, format table.Format) *topic {
 	tp.watchDeleteMarks()
 	slot := func(name string) int { return slices.Index(tp.fields, name) }
 	tp.kafkaKey, tp.time, tp.op, tp.database, tp.table = slot("$key"), slot("$time"), slot("$op"), slot("$database"), slot("$table")
+	tp.wantsOutside = max(tp.kafkaKey, tp.time, tp.op, tp.database, tp.table) != unused
 	return tp
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 )
 
 // batch is a whole record batch of message format 2, as it lies in the log.
@@ -111,11 +112,13 @@ type Record struct {
 
 // Header gives the value of the last header of a name, or nil.
 func (r *Record) Header(name string) (value []byte) {
-	count, n := binary.Varint(r.headers)
-	for rest := r.headers[max(n, 0):]; count > 0 && len(rest) > 0; count-- {
-		var key, content []byte
-		key, rest, _ = cutBytes(rest) // a malformed header leaves no rest
-		content, rest, _ = cutBytes(rest)
+	count, at := varint(r.headers, 0)
+	for ; count > 0 && at < len(r.headers); count-- {
+		length, start := varint(r.headers, at)
+		key, end := field(r.headers, start, length)
+		length, start = varint(r.headers, end)
+		var content []byte
+		content, at = field(r.headers, start, length)
 		if string(key) == name {
 			value = content
 		}
@@ -125,41 +128,52 @@ func (r *Record) Header(name string) (value []byte) {
 
 // cutRecord reads the first of the batch's decompressed records in data.
 func (b batch) cutRecord(data []byte, record *Record) (rest []byte, ok bool) {
-	body, rest, ok := cutBytes(data)
-	if !ok || len(body) == 0 {
+	length, at := varint(data, 0)
+	if length <= 0 || length > int64(len(data)-at) {
 		return nil, false
 	}
-	timestampDelta, n := binary.Varint(body[1:]) // after the unused attributes
-	if n <= 0 {
+	body, rest := data[:at+int(length)], data[at+int(length):]
+	timestampDelta, at := varint(body, at+1) // after the unused attributes
+	offsetDelta, at := varint(body, at)
+	length, at = varint(body, at)
+	record.Key, at = field(body, at, length)
+	length, at = varint(body, at)
+	record.Value, at = field(body, at, length)
+	header := batch((*[atRecords]byte)(b)[:]) // of a known length, which spares each read its check
+	if at == malformed || uint64(offsetDelta) > uint64(header.int32At(atLastOffsetDelta)) {
 		return nil, false
 	}
-	body = body[1+n:]
-	offsetDelta, n := binary.Varint(body)
-	if n <= 0 || offsetDelta < 0 || offsetDelta > b.int32At(atLastOffsetDelta) {
-		return nil, false
+	record.headers = body[at:]
+	record.Offset = header.baseOffset() + offsetDelta
+	record.TimestampMillis = header.int64At(atBaseTimestamp) + timestampDelta
+	if header.has(logAppendTimeBit) {
+		record.TimestampMillis = header.int64At(atMaxTimestamp)
 	}
-	record.Key, body, ok = cutBytes(body[n:])
-	if !ok {
-		return nil, false
-	}
-	record.Value, record.headers, ok = cutBytes(body)
-	record.Offset = b.baseOffset() + offsetDelta
-	record.TimestampMillis = b.int64At(atBaseTimestamp) + timestampDelta
-	if b.has(logAppendTimeBit) {
-		record.TimestampMillis = b.int64At(atMaxTimestamp)
-	}
-	return rest, ok
+	return rest, true
 }
 
-// cutBytes reads a length and that many bytes. A negative length is null.
-func cutBytes(data []byte) (field, rest []byte, ok bool) {
-	length, n := binary.Varint(data)
-	switch {
-	case n <= 0 || length > int64(len(data)-n):
-		return nil, nil, false
-	case length < 0:
-		return nil, data[n:], true
+// malformed is the offset that varint and field give from the first fault on, so that their callers check once.
+const malformed = math.MaxInt
+
+// varint reads a signed number at an offset, and gives the next offset.
+func varint(data []byte, at int) (n int64, next int) {
+	for shift := uint(0); uint(at) < uint(len(data)) && shift < 64; shift, at = shift+7, at+1 {
+		c := data[at]
+		n |= int64(c&0x7f) << shift
+		if c < 0x80 {
+			return int64(uint64(n)>>1) ^ -(n & 1), at + 1
+		}
 	}
-	end := n + int(length)
-	return data[n:end:end], data[end:], true
+	return 0, malformed
+}
+
+// field gives the bytes of a length at an offset, and the next offset. A negative length is null.
+func field(data []byte, at int, length int64) (_ []byte, next int) {
+	switch {
+	case length < 0:
+		return nil, at
+	case length > int64(len(data)-at):
+		return nil, malformed
+	}
+	return data[at : at+int(length)], at + int(length)
 }

@@ -38,6 +38,9 @@ type reading struct {
 // Time reads an instant. It returns NoTime for empty text, null, 0, 0000-00-00, anything before
 // 1970-01-02 UTC, and the year 9999.
 func (r *Reader) Time(text []byte) (int64, error) {
+	if wall, ok := standardTime(text); ok && r.Format == nil {
+		return r.Zone.Instant(wall), nil
+	}
 	t, err := r.read(text, false)
 	return r.instant(t), err
 }
@@ -102,27 +105,57 @@ func (r *Reader) readUnusual(text []byte, old bool) (reading, error) {
 	return readSpelled(text, r.Zone)
 }
 
-// scanStandard takes yyyy-MM-dd HH:mm:ss, also with a T, a fraction or an offset.
-// Nearly every time is written so, which is why it is read eight bytes at once.
-func (w *written) scanStandard(text []byte) bool {
-	if len(text) < 19 || text[10] != ' ' && text[10] != 'T' {
-		return false
-	}
+// standardBytes is the length of yyyy-MM-dd HH:mm:ss. Nearly every time starts so, which is why it is read eight bytes at once.
+const standardBytes = 19
+
+// standardFields reads that start, also with a T. date and clock have their three numbers in the bytes 0, 3 and 6.
+func standardFields(text *[standardBytes]byte) (date, clock uint64, ok bool) {
 	// Taking away "00-00-00" or "00:00:00" leaves each digit's value, and zero for a separator.
-	date := binary.LittleEndian.Uint64(text[2:]) ^ 0x30302d30302d3030
-	clock := binary.LittleEndian.Uint64(text[11:]) ^ 0x30303a30303a3030
+	date = binary.LittleEndian.Uint64(text[2:]) ^ 0x30302d30302d3030
+	clock = binary.LittleEndian.Uint64(text[11:]) ^ 0x30303a30303a3030
 	const overflow = 0x76767f76767f7676 // sets the top bit of a byte that is too large
-	if (date|clock|(date+overflow)|(clock+overflow))&0x8080808080808080 != 0 || !isDigit(text[0]) || !isDigit(text[1]) {
+	return date*10 + date>>8, clock*10 + clock>>8, (date|clock|(date+overflow)|(clock+overflow))&0x8080808080808080 == 0
+}
+
+// monthStarts has the first day of each month from 2000 to 2099, and of the next.
+var monthStarts = func() (days [100*12 + 1]int32) {
+	for i := range days {
+		days[i] = int32(DayOf(2000+i/12, 1+i%12, 1))
+	}
+	return days
+}()
+
+// standardTime is a short cut for a wall-clock time of this century in whole seconds.
+func standardTime(text []byte) (wall int64, ok bool) {
+	if len(text) != standardBytes || string(text[:2]) != "20" || text[10] != ' ' && text[10] != 'T' {
+		return 0, false
+	}
+	date, clock, ok := standardFields((*[standardBytes]byte)(text))
+	year, month, dayOfMonth := date&0xff, date>>24&0xff-1, date>>48&0xff-1
+	hours, minutes, seconds := clock&0xff, clock>>24&0xff, clock>>48&0xff
+	if !ok || month > 11 || hours > 23 || minutes > 59 || seconds > 59 {
+		return 0, false
+	}
+	first, next := uint64(monthStarts[year*12+month]), uint64(monthStarts[year*12+month+1])
+	return int64(((first+dayOfMonth)*24+hours)*3600+minutes*60+seconds) * Second, dayOfMonth < next-first
+}
+
+// scanStandard takes any standard time, also with a fraction or an offset.
+func (w *written) scanStandard(text []byte) bool {
+	if len(text) < standardBytes || text[10] != ' ' && text[10] != 'T' {
 		return false
 	}
-	date, clock = date*10+date>>8, clock*10+clock>>8
+	date, clock, ok := standardFields((*[standardBytes]byte)(text))
+	if !ok || !isDigit(text[0]) || !isDigit(text[1]) {
+		return false
+	}
 	w.year = int(text[0]-'0')*1000 + int(text[1]-'0')*100 + int(byte(date))
 	w.month, w.day = int(byte(date>>24)), int(byte(date>>48))
 	w.hour, w.minute, w.second = int(byte(clock)), int(byte(clock>>24)), int(byte(clock>>48))
-	if len(text) == 19 {
+	if len(text) == standardBytes {
 		return true
 	}
-	s := scanner{text: text, at: 19}
+	s := scanner{text: text, at: standardBytes}
 	s.fraction(w)
 	return s.done() || s.zone(w) && s.done()
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,13 +18,22 @@ var seeds = []string{
 	`{"id":1,"name":"plain","inner":{"id":-0.5e+7,"x":[1,{"y":null}]},"a_rather_long_member_name_here":true}`,
 	` { "name" : "\"\\\/\b\f\n\r\t\u00e9\ud83d\ude00 杭州" ,` + "\n\t" + `"id": 12345678901234567890 , "inner": { } } `,
 	`{"id":false,"id":null,"name":[ ],"i\u0064":{"a":"}"},"inner":7}`,
+	`{"a":{"b":{},"c":{"id":0.25}},"inner":{"o":{},"name":null,"id":false},"id":0}`,
 	`{}`, `[1]`, `"x"`, `{"id":01}`, `{"id":1,}`, `{,"id":1}`, `{"id":1.}`, `{"id":"\u12"}`,
 }
 
 // agree compares with encoding/json. The extractor has learned from earlier texts, which must not matter.
 func agree(t *testing.T, e *Extractor, data []byte) {
 	t.Helper()
-	r := record.New(2)
+	// What lies past the end must not matter either.
+	for _, past := range []string{"", `"}      `, `1,"id":1}`, "llse,   "} {
+		agreeOnce(t, e, slices.Clip(slices.Concat(data, []byte(past)))[:len(data)])
+	}
+}
+
+func agreeOnce(t *testing.T, e *Extractor, data []byte) {
+	t.Helper()
+	r := record.New(4)
 	err := e.Extract(r, data)
 	if err != nil && strings.Contains(err.Error(), "levels deep") {
 		return
@@ -32,7 +42,12 @@ func agree(t *testing.T, e *Extractor, data []byte) {
 	if isObject := json.Unmarshal(data, &members) == nil && members != nil; isObject != (err == nil) {
 		t.Fatalf("%q: got %v, but encoding/json says %v", data, err, isObject)
 	}
-	for slot, name := range []string{"id", "name"} {
+	var inner map[string]json.RawMessage
+	_ = json.Unmarshal(members["inner"], &inner) // it need not be an object
+	for slot, name := range []string{"id", "name", "id", "name"} {
+		if slot == 2 {
+			members = inner
+		}
 		want, present := members[name]
 		got := r.Fields[slot]
 		if err != nil || !present {
@@ -52,8 +67,7 @@ func agree(t *testing.T, e *Extractor, data []byte) {
 }
 
 func newTestExtractor() *Extractor {
-	scope := record.NewScope("id", "name")
-	return NewExtractor(append(scope, scope.Under("inner")...))
+	return NewExtractor(record.NewScope("id", "name", "inner.id", "inner.name"))
 }
 
 func FuzzExtract(f *testing.F) {
@@ -86,9 +100,11 @@ func TestEveryByteInEveryPlace(t *testing.T) {
 
 func TestDepthLimit(t *testing.T) {
 	for depth, wantError := range map[int]bool{record.DepthMax: false, record.DepthMax + 1: true} {
-		data := `{"inner":{"x":` + strings.Repeat("[", depth-2) + strings.Repeat("]", depth-2) + "}}"
-		if err := newTestExtractor().Extract(record.New(2), []byte(data)); (err != nil) != wantError {
-			t.Errorf("depth %d: %v", depth, err)
+		for opener, closer := range map[string]string{"[": "]", `{"x":`: "}"} {
+			data := `{"inner":{"x":` + strings.Repeat(opener, depth-2) + "1" + strings.Repeat(closer, depth-2) + "}}"
+			if err := newTestExtractor().Extract(record.New(4), []byte(data)); (err != nil) != wantError {
+				t.Errorf("depth %d of %s: %v", depth, opener, err)
+			}
 		}
 	}
 }
@@ -98,13 +114,13 @@ func TestEndlessNamesAreForgotten(t *testing.T) {
 	for i := range 30_000 {
 		agree(t, e, fmt.Appendf(nil, `{"k%d":0,"id":%[1]d}`, i))
 	}
-	if n := len(e.root.members); n > learnedBytesMax/memberBytes {
+	if n := len(e.opening.within.members); n > learnedBytesMax/memberBytes {
 		t.Errorf("%d members are kept", n)
 	}
 }
 
 func TestUnwantedMapStopsAllocating(t *testing.T) {
-	e, r := newTestExtractor(), record.New(2)
+	e, r := newTestExtractor(), record.New(4)
 	data, n := make([]byte, 0, 100), int64(0)
 	extract := func() {
 		n++
@@ -113,7 +129,7 @@ func TestUnwantedMapStopsAllocating(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for range unwantedMembersMax {
+	for range unwantedNamesMax {
 		extract()
 	}
 	if allocations := testing.AllocsPerRun(100, extract); allocations != 0 {

@@ -1,7 +1,9 @@
 package jsonscan
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/accrue-stream/accrue/consumer/format/record"
 )
@@ -110,7 +112,8 @@ func skipLiteral(data []byte, i int, word string) int {
 
 func skipString(data []byte, i int) (end int, escaped bool) {
 	for i++; ; {
-		if i = skipPlain(data, i); i >= len(data) {
+		i = skipPlain(data, i)
+		if i >= len(data) {
 			return ^len(data), false
 		}
 		switch c := data[i]; {
@@ -128,6 +131,16 @@ func skipString(data []byte, i int) (end int, escaped bool) {
 			i++
 		}
 	}
+}
+
+// skipPlain stops at a quote, a backslash or a control character, or else within a word of the end.
+func skipPlain(data []byte, i int) int {
+	for ; i+wordBytes <= len(data); i += wordBytes {
+		if marks := notPlain(binary.LittleEndian.Uint64(data[i:])); marks != 0 {
+			return i + bits.TrailingZeros64(marks)>>3
+		}
+	}
+	return i
 }
 
 func skipNumber(data []byte, i int) int {
@@ -155,7 +168,7 @@ func skipNumber(data []byte, i int) int {
 
 // skipDigits wants at least one.
 func skipDigits(data []byte, start int) int {
-	i := skipWordsOfDigits(data, start)
+	i := start
 	for i < len(data) && data[i]-'0' <= 9 {
 		i++
 	}
