@@ -69,9 +69,10 @@ func (s *countingStore) Create(ctx context.Context, name string, content []byte)
 
 type noDimensions struct{}
 
-func (noDimensions) Find(*value.Value, int, []byte, int64) {}
-func (noDimensions) Version() string                       { return "" }
-func (noDimensions) Err() error                            { return nil }
+func (noDimensions) Find(int, []byte, int64) []byte { return nil }
+func (noDimensions) Read(*value.Value, int, []byte) {}
+func (noDimensions) Version() string                { return "" }
+func (noDimensions) Err() error                     { return nil }
 
 // rig is a compactor in memory, beside a plain model: each key's latest time of each milestone.
 type rig struct {
@@ -318,14 +319,15 @@ func TestAFillClosesOnlyTheGapsThatItCovers(t *testing.T) {
 // cities is a dimension that knows the shops up to a number.
 type cities int
 
-func (c cities) Find(found *value.Value, _ int, key []byte, _ int64) {
-	found.SetNull()
+func (c cities) Find(_ int, key []byte, _ int64) []byte {
 	if shop, _ := strconv.Atoi(string(key)); shop < int(c) {
-		found.SetText(fmt.Append(nil, "city ", shop))
+		return fmt.Append(nil, "city ", shop)
 	}
+	return nil
 }
-func (c cities) Version() string { return fmt.Sprint(int(c)) }
-func (cities) Err() error        { return nil }
+func (cities) Read(found *value.Value, _ int, record []byte) { found.SetText(record) }
+func (c cities) Version() string                             { return fmt.Sprint(int(c)) }
+func (cities) Err() error                                    { return nil }
 
 // redefine gives a rig without rows another table.
 func (r *rig) redefine(columns string) {

@@ -2,7 +2,7 @@
 package intake
 
 import (
-	"encoding/binary"
+	"iter"
 
 	"github.com/accrue-stream/accrue/table"
 )
@@ -65,14 +65,9 @@ func (u *Updates) Add(t *table.Table, key []byte, event *table.Event) {
 	u.ends = append(u.ends, updateEnds{keyEnd, uint32(len(u.data))})
 }
 
-// AddTime is Add for a milestone that is only a time.
-func (u *Updates) AddTime(key []byte, milestoneID int, at int64) {
-	data := u.data
-	if len(key) == 8 { // as a number is; this spares a call
-		data = binary.LittleEndian.AppendUint64(data, binary.LittleEndian.Uint64(key))
-	} else {
-		data = append(data, key...)
-	}
+// AddTime is Add for a numeric key and a milestone that is only a time.
+func (u *Updates) AddTime(key int64, milestoneID int, at int64) {
+	data := table.AppendNumericKey(u.data, key)
 	u.data = table.AppendTime(data, milestoneID, at)
 	u.ends = append(u.ends, updateEnds{uint32(len(data)), uint32(len(u.data))})
 }
@@ -93,6 +88,19 @@ func (u *Updates) Bytes() int { return len(u.data) }
 func (u *Updates) At(i int) (key, event []byte) {
 	ends := u.ends[i]
 	return u.data[u.start(i):ends.key], u.data[ends.key:ends.event]
+}
+
+// All gives what At does, for each update in turn.
+func (u *Updates) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, event []byte) bool) {
+		data, start := u.data, uint32(0)
+		for _, ends := range u.ends {
+			if !yield(data[start:ends.key], data[ends.key:ends.event]) {
+				return
+			}
+			start = ends.event
+		}
+	}
 }
 
 // Truncate keeps the first n updates.

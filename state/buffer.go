@@ -2,7 +2,6 @@ package state
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/accrue-stream/accrue/intake"
 	"github.com/accrue-stream/accrue/internal/pages"
@@ -61,23 +60,22 @@ func (b *buffer) add(updates *intake.Updates) {
 		b.entries = append(pages.Large[item](most)[:0], b.entries...)
 		b.log = append(pages.Large[byte](b.bytesMax)[:0], b.log...)
 	}
-	before, log := len(b.entries), b.log
-	b.entries = slices.Grow(b.entries, updates.Len())[:before+updates.Len()]
-	added := b.entries[before:]
-	for i := range added {
-		key, event := updates.At(i)
-		switch {
-		case b.textKeys:
-			added[i] = item{b.index.hash(key), uint64(len(log))}
-			log = appendSized(appendSized(log, key), event)
-		case uint(len(event)-1) < shortBytesMax && cap(event) >= 8:
-			added[i] = item{binary.BigEndian.Uint64(key), binary.LittleEndian.Uint64(event[:8])%(1<<shortBits) | uint64(len(event))<<shortBits}
-		default:
-			added[i] = item{binary.BigEndian.Uint64(key), uint64(len(log))}
-			log = appendSized(log, event)
+	if b.textKeys {
+		for key, event := range updates.All() {
+			b.entries = append(b.entries, item{b.index.hash(key), uint64(len(b.log))})
+			b.log = appendSized(appendSized(b.log, key), event)
 		}
+		return
 	}
-	b.log = log
+	for key, event := range updates.All() {
+		at := uint64(len(b.log))
+		if uint(len(event)-1) < shortBytesMax && cap(event) >= 8 {
+			at = binary.LittleEndian.Uint64(event[:8])%(1<<shortBits) | uint64(len(event))<<shortBits
+		} else {
+			b.log = appendSized(b.log, event)
+		}
+		b.entries = append(b.entries, item{binary.BigEndian.Uint64(key), at})
+	}
 }
 
 func appendSized(dst, data []byte) []byte {

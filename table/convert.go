@@ -218,7 +218,7 @@ func (c *Converter) appendFact(dst []byte, id uint64, partID []byte, rank *Rank,
 		if cell.ownRank {
 			ownRank = &cell.rank
 		}
-		dst = appendCell(dst, c.to.table.Columns[column].Type, &cell.Value, cell.Known && (cell.Value.Valid || takesAway), ownRank)
+		dst = appendCell(dst, &c.to.table.Columns[column].Type, &cell.Value, cell.Known && (cell.Value.Valid || takesAway), ownRank)
 	}
 	return closeCells(dst, start), nil
 }
@@ -264,7 +264,7 @@ func (c *Converter) appendFound(dst []byte, writtenAt int64, payload encoding) (
 			c.from.found[was].SetNull()
 			c.retype(&found, column)
 		}
-		dst = appendCell(dst, c.to.table.Columns[column].Type, &found, true, nil)
+		dst = appendCell(dst, &c.to.table.Columns[column].Type, &found, true, nil)
 	}
 	for _, column := range c.from.lookups {
 		if c.from.found[column].Valid {

@@ -78,7 +78,7 @@ func (t *Table) AppendCorrection(dst []byte, c *Correction) []byte {
 	m, start := &t.Milestones[c.Milestone], len(dst)
 	dst = append(binary.AppendUvarint(binary.AppendUvarint(dst, uint64(m.ID)), uint64(len(c.Part))), c.Part...)
 	dst = binary.AppendUvarint(dst, uint64(slices.Index(m.Columns, c.Column)+1))
-	dst = appendCell(dst, t.TypeOf(&c.Target), &c.Value, true, nil)
+	dst = appendCell(dst, new(t.TypeOf(&c.Target)), &c.Value, true, nil)
 	return closeCells(append(dst, c.struck...), start)
 }
 
@@ -211,7 +211,7 @@ func (r *Row) pinTime(target *Target, at int64) (was int64) {
 		if r.known&(1<<m) == 0 {
 			r.mergeFact(m, &Rank{})
 		}
-		was, r.picked[m] = r.picked[m], at
+		was, r.picked[m], r.facts[m].encoded = r.picked[m], at, nil
 		return was
 	}
 	i, found := slices.BinarySearchFunc(r.parts[m], part{id: target.Part}, comparePartIDs)

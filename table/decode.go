@@ -30,14 +30,20 @@ const allMilestones = ^uint64(0)
 // fold may pass over the milestones whose bits are not in wanted.
 func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
 	var rank Rank
-	// Taking one away puts value.NoTime last among unsigned numbers, so the oldest time needs no branch.
-	at, beforeOldest, newest := 0, uint64(Never-1), r.newest
+	at := 0
 	for at < len(data) {
+		if r.timeByTag[data[at]] >= 0 {
+			if next := r.foldTimes(data, at); next > at {
+				at = next
+				continue
+			}
+		}
+		entryStart := at
 		var tag uint64
 		var time int64
 		tag, at = data.uvarint(at)
 		time, at = data.time(at, tag)
-		beforeOldest, newest = min(beforeOldest, uint64(time)-1), max(newest, time)
+		r.noteTime(time)
 		id, milestone := tag>>tagBits, -1
 		if id < uint64(len(r.wholeByID)) {
 			milestone = r.wholeByID[id]
@@ -53,14 +59,20 @@ func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
 		case tag&tagDetailed != 0:
 			rank.Time = time
 			start, end := data.sized(data.change(at, &rank))
+			isFirst := r.known&bit == 0
 			best := r.mergeFact(milestone, &rank)
 			at = end
-			if withValues && !r.skipsCells && r.foldCells(data, start, end, milestone, &rank, best) != end {
+			if !withValues || r.skipsCells {
+				continue
+			}
+			next, cells := r.foldCells(data, start, end, milestone, &rank, best)
+			if next != end {
 				return errDamagedRow
 			}
+			if f := &r.facts[milestone]; isFirst && cells == len(f.cells) && end != damaged {
+				f.encoded = data[entryStart:end]
+			}
 		case wanted&bit == 0:
-		case (r.known|r.detailed)&bit == 0: // the usual entry: a time, with nothing to compare it with
-			r.known, r.picked[milestone] = r.known|bit, time
 		default:
 			r.mergeFact(milestone, &Rank{Time: time})
 		}
@@ -68,7 +80,6 @@ func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
 	if at == damaged {
 		return errDamagedRow
 	}
-	r.oldest, r.newest = min(r.oldest, int64(beforeOldest+1)), newest
 	if r.erased {
 		r.erase()
 	}
@@ -78,17 +89,41 @@ func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
 	return nil
 }
 
+// foldTimes takes the usual entries in a loop of their own: times in seconds, with none to be compared with.
+func (r *Row) foldTimes(data encoding, at int) (next int) {
+	const entryBytes = 5
+	known, picked := r.known, r.picked
+	for ; at <= len(data)-entryBytes; at += entryBytes {
+		entry := (*[entryBytes]byte)(data[at:])
+		milestone := r.timeByTag[entry[0]]
+		if milestone < 0 || known&(1<<(milestone&63)) != 0 {
+			break
+		}
+		time := int64(binary.LittleEndian.Uint32(entry[1:])) * value.Second
+		known, picked[milestone] = known|1<<(milestone&63), time
+		r.noteTime(time)
+	}
+	r.known = known
+	return at
+}
+
+func (r *Row) noteTime(time int64) {
+	if time != value.NoTime {
+		r.oldest, r.newest = min(r.oldest, time), max(r.newest, time)
+	}
+}
+
 // foldCells keeps each value from the better of two events that have one.
-// An entry has fewer cells than its milestone if columns were added after it was written.
-func (r *Row) foldCells(data encoding, at, end, milestone int, entryRank *Rank, entryIsBest bool) (next int) {
+// It counts the entry's cells, which are fewer than its milestone's if columns were added after it was written.
+func (r *Row) foldCells(data encoding, at, end, milestone int, entryRank *Rank, entryIsBest bool) (next, cells int) {
 	f := &r.facts[milestone]
-	for i := 0; i < len(f.cells) && at < end; i++ {
+	for ; cells < len(f.cells) && at < end; cells++ {
 		var head uint64
 		head, at = data.uvarint(at)
 		if head == cellUnknown {
 			continue
 		}
-		c, rank, best := &f.cells[i], entryRank, entryIsBest
+		c, rank, best := &f.cells[cells], entryRank, entryIsBest
 		if head&cellOwnRank != 0 {
 			rank = &r.cellRank
 			rank.Time, at = data.time(at, head)
@@ -117,7 +152,7 @@ func (r *Row) foldCells(data encoding, at, end, milestone int, entryRank *Rank, 
 			c.rank = *rank
 		}
 	}
-	return at
+	return at, cells
 }
 
 func (r *Row) notePlacing(v *value.Value, kind value.Kind) {

@@ -33,6 +33,9 @@ type view struct {
 	next             int64 // the first later clock at which a column or finishing can change
 	overdueSince     int64
 	missing          []byte // see Merged.Missing
+	// lastFound is the record for the look-up column lastSought, which the next may share.
+	lastSought *Column
+	lastFound  []byte
 	placing
 	scope expr.Scope // scratch
 }
@@ -107,6 +110,7 @@ func (v *view) derive(key []byte, clock int64, look *lookups) {
 func (v *view) deriveColumns(key []byte, clock int64, look *lookups) {
 	r, t := v.row, v.row.table
 	v.text, v.next, v.overdueSince, v.missing = v.text[:0], Never, value.NoTime, v.missing[:0]
+	v.lastSought = nil
 	if r.erased {
 		v.deriveErased()
 		return

@@ -61,7 +61,7 @@ func (t *Table) AppendEvent(dst []byte, event *Event) []byte {
 		return dst
 	}
 	for i := range event.Cells {
-		dst = appendCell(dst, t.Columns[m.Columns[i]].Type, &event.Cells[i].Value, event.Cells[i].Known, nil)
+		dst = appendCell(dst, &t.Columns[m.Columns[i]].Type, &event.Cells[i].Value, event.Cells[i].Known, nil)
 	}
 	return closeCells(dst, start)
 }
@@ -92,7 +92,7 @@ func (r *Row) Append(dst []byte) []byte {
 		dst = appendRowHead(dst, kindMerged, r.writtenAt)
 		start := len(dst)
 		for _, column := range r.lookups {
-			dst = appendCell(dst, t.Columns[column].Type, &r.found[column], true, nil)
+			dst = appendCell(dst, &t.Columns[column].Type, &r.found[column], true, nil)
 		}
 		dst = closeCells(dst, start)
 	}
@@ -120,13 +120,15 @@ func (r *Row) appendFacts(dst []byte, milestones uint64) []byte {
 		i := bits.TrailingZeros64(known)
 		f, m := &r.facts[i], &t.Milestones[i]
 		switch {
+		case (r.detailed|r.parted)&(1<<(i&63)) == 0:
+			dst = AppendTime(dst, m.ID, r.picked[i])
 		case m.HasParts:
 			dst = appendParts(dst, m, r.parts[i])
-		case m.detailed():
+		case f.encoded != nil:
+			dst = append(dst, f.encoded...)
+		default:
 			dst = appendDetailedHead(dst, m, &f.rank)
 			dst = closeCells(f.appendCells(dst), len(dst))
-		default:
-			dst = AppendTime(dst, m.ID, r.picked[i])
 		}
 	}
 	return dst
@@ -139,7 +141,7 @@ func (f *fact) appendCells(dst []byte) []byte {
 		if cell.ownRank {
 			ownRank = &cell.rank
 		}
-		dst = appendCell(dst, cell.typ, &cell.Value, cell.Known, ownRank)
+		dst = appendCell(dst, &cell.typ, &cell.Value, cell.Known, ownRank)
 	}
 	return dst
 }
@@ -160,6 +162,9 @@ func appendPartHead(dst []byte, m *Milestone, id []byte, at int64) (_ []byte, st
 
 func appendTagged(dst []byte, tag uint64, at int64) []byte {
 	if seconds := uint32(uint64(at) / uint64(value.Second)); int64(seconds)*value.Second == at {
+		if tag < 0x80 {
+			return append(dst, byte(tag), byte(seconds), byte(seconds>>8), byte(seconds>>16), byte(seconds>>24))
+		}
 		return binary.LittleEndian.AppendUint32(binary.AppendUvarint(dst, tag), seconds)
 	}
 	return binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, tag|tagWide), uint64(at))
@@ -198,7 +203,7 @@ func appendChange(dst []byte, rank *Rank) []byte {
 	return binary.AppendUvarint(dst, bits.RotateLeft64(rank.Position.Part, 32))
 }
 
-func appendCell(dst []byte, t value.Type, v *value.Value, known bool, ownRank *Rank) []byte {
+func appendCell(dst []byte, t *value.Type, v *value.Value, known bool, ownRank *Rank) []byte {
 	if !known {
 		return append(dst, cellUnknown)
 	}

@@ -30,14 +30,15 @@ func parse(tb testing.TB, text string) *definition.Definition {
 // items is a dimension that gives every look-up column the text that it has for the key.
 type items map[string]string
 
-func (d items) Find(found *value.Value, _ int, key []byte, _ int64) {
-	found.SetNull()
+func (d items) Find(_ int, key []byte, _ int64) []byte {
 	if text, ok := d[string(key)]; ok {
-		found.SetText([]byte(text))
+		return []byte(text)
 	}
+	return nil
 }
-func (d items) Version() string { return fmt.Sprint(map[string]string(d)) }
-func (items) Err() error        { return nil }
+func (items) Read(found *value.Value, _ int, record []byte) { found.SetText(record) }
+func (d items) Version() string                             { return fmt.Sprint(map[string]string(d)) }
+func (items) Err() error                                    { return nil }
 
 // describe spells a row's place and its values, but for written_at, as name=value.
 func describe(t *table.Table, row *table.Merged) string {

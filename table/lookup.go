@@ -33,7 +33,13 @@ func (v *view) lookUp(out *value.Value, column int, look *lookups) {
 		found.SetNull()
 	case found.Valid && !c.Follows && max(column, c.By) < len(look.before) && key.Equal(&look.before[c.By]):
 	default:
-		look.dimensions.Find(found, column, v.keyText(c), r.table.Zone.Day(v.earliest))
+		if last := v.lastSought; last == nil || last.By != c.By || last.Dimension != c.Dimension {
+			v.lastSought, v.lastFound = c, look.dimensions.Find(column, v.keyText(c), r.table.Zone.Day(v.earliest))
+		}
+		found.SetNull()
+		if v.lastFound != nil {
+			look.dimensions.Read(found, column, v.lastFound)
+		}
 	}
 	out.SetTo(found)
 	if key.Valid && !found.Valid {
@@ -67,7 +73,9 @@ func (t *Table) Resolves(d Dimensions, missing []byte) bool {
 		if end == damaged || column >= uint64(len(t.Columns)) || t.Columns[column].Kind != LookupColumn {
 			return true
 		}
-		d.Find(&found, int(column), data[start:end], day)
+		if record := d.Find(int(column), data[start:end], day); record != nil {
+			d.Read(&found, int(column), record)
+		}
 		if found.Valid {
 			return true
 		}

@@ -70,6 +70,9 @@ func newPlacing(t *Table) placing {
 }
 
 func (v *view) derivePartition(key []byte) {
+	if v.staysInPeriod() {
+		return
+	}
 	t := v.row.table
 	v.folder, v.pending, v.firstDay, v.lastDay = v.folder[:0], v.earliest == value.NoTime, 0, 0
 	firstTime := true
@@ -103,6 +106,20 @@ func (v *view) derivePartition(key []byte) {
 	if v.pending {
 		v.folder = v.folder[:0]
 	}
+}
+
+// staysInPeriod reports whether the last row's place holds for this one, in a table that is partitioned by time alone.
+func (v *view) staysInPeriod() bool {
+	t := v.row.table
+	if len(t.Partitions) != 1 || v.lastDay == 0 || v.pending || v.earliest == value.NoTime || v.row.passedOver > 0 {
+		return false
+	}
+	column := v.firstOf(t.Partitions[0].Columns)
+	if column < 0 {
+		return false
+	}
+	day := t.dayOf(column, &v.values[column])
+	return v.firstDay <= day && day <= v.lastDay
 }
 
 // appendPeriod appends a time partition's value to the folder. The first such partition also dates the row.

@@ -64,7 +64,8 @@ func (r *Row) foldPart(milestone int, p *part) (ok bool) {
 	}
 	at := p.body.change(0, &rank)
 	best := r.mergeFact(milestone, &rank)
-	return r.foldCells(p.body, at, len(p.body), milestone, &rank, best) == len(p.body)
+	end, _ := r.foldCells(p.body, at, len(p.body), milestone, &rank, best)
+	return end == len(p.body)
 }
 
 // settleParts leaves a milestone with one part for each id, in order, and with the time and values that they come to.

@@ -22,6 +22,8 @@ type Row struct {
 	byID          []int // milestone index by ID, or -1
 	// wholeByID has -1 for a milestone with parts too, since an entry for the whole of one is damage.
 	wholeByID []int
+	// timeByTag has the milestone's index for each first byte of an entry that is only a time in seconds, or else -1.
+	timeByTag [256]int8
 	// final, detailed and parted have a bit for each such milestone.
 	final, detailed, parted uint64
 	// settles says that the table has parts or undoing.
@@ -70,6 +72,8 @@ type Row struct {
 type fact struct {
 	rank  Rank
 	cells []rankedCell
+	// encoded is the one whole entry that it was folded from, which spares encoding it again, or else nil.
+	encoded []byte
 }
 
 type rankedCell struct {
@@ -94,8 +98,14 @@ func (t *Table) NewRow() *Row {
 		found: make([]value.Value, len(t.Columns)), cellsOf: make([][]cellOf, len(t.Columns)),
 		parts: make([][]part, len(t.Milestones)), partCounts: make([]int64, len(t.Milestones)), latestPart: make([]int64, len(t.Milestones)),
 	}
+	for tag := range r.timeByTag {
+		r.timeByTag[tag] = -1
+	}
 	for i := range t.Milestones {
 		m := &t.Milestones[i]
+		if tag := m.ID << tagBits; tag < 0x80 && !m.detailed() && !m.HasParts {
+			r.timeByTag[tag] = int8(i)
+		}
 		r.facts[i] = fact{cells: make([]rankedCell, len(m.Columns))}
 		for len(r.byID) <= m.ID {
 			r.byID, r.wholeByID = append(r.byID, -1), append(r.wholeByID, -1)
@@ -189,6 +199,7 @@ func (r *Row) rankOf(milestone int) *Rank {
 // mergeFact keeps the better of two events for a milestone, and reports whether this one is now the best.
 func (r *Row) mergeFact(milestone int, rank *Rank) bool {
 	f, detailed := &r.facts[milestone], r.detailed&(1<<milestone) != 0
+	f.encoded = nil
 	if r.known&(1<<milestone) == 0 {
 		r.known |= 1 << milestone
 		for i := range f.cells {

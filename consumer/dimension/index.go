@@ -202,7 +202,10 @@ func appendCounted(dst, text []byte) []byte {
 }
 
 func cutCounted(data []byte) (text, rest []byte) {
-	length, start := binary.Uvarint(data)
+	length, start := uint64(data[0]), 1
+	if length >= 0x80 {
+		length, start = binary.Uvarint(data)
+	}
 	end := start + int(length)
 	return data[start:end:end], data[end:]
 }

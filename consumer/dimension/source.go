@@ -138,17 +138,18 @@ type lookup struct {
 	kind    value.Kind
 }
 
-func (r *reading) Find(found *value.Value, column int, key []byte, day int64) {
-	found.SetNull()
+func (r *reading) Find(column int, key []byte, day int64) []byte {
 	l := &r.columns[column]
 	key = trim(key)
 	fields := l.history.find(key, day)
 	if fields == nil && l.history.view.keyType.Kind == value.String {
 		fields = l.history.findRespelled(key, day)
 	}
-	if fields != nil {
-		readField(found, fields, l.field, l.kind)
-	}
+	return fields
+}
+
+func (r *reading) Read(found *value.Value, column int, record []byte) {
+	readField(found, record, r.columns[column].field, r.columns[column].kind)
 }
 
 func (r *reading) Version() string { return r.version }

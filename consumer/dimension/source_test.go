@@ -369,6 +369,8 @@ func BenchmarkFind(b *testing.B) {
 }
 
 func lookUp(in table.Dimensions, key []byte, day int64) (found value.Value) {
-	in.Find(&found, lookupColumn, key, day)
+	if record := in.Find(lookupColumn, key, day); record != nil {
+		in.Read(&found, lookupColumn, record)
+	}
 	return found
 }

@@ -114,10 +114,6 @@ func (d *Decoder) emit(updates *intake.Updates, m *milestone, s *source, at int6
 			return d.badField(c, s.part, causeKey, err)
 		}
 	}
-	if m.isOnlyTime && s.version == unused {
-		updates.AddTime(d.key, m.id, at)
-		return nil
-	}
 	e := &d.event
 	e.Milestone, e.Rank.Time, e.Rank.Version, e.Cells = m.index, at, timeVersion(c.orderedAt(e.Rank.Position)), e.Cells[:len(s.cells)]
 	if s.version != unused {

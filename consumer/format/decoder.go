@@ -67,14 +67,15 @@ func (p *Plan) NewDecoder(topic string) *Decoder {
 func (d *Decoder) Message(ctx context.Context, b *intake.Batch, o *Origin, payload []byte) (err error) {
 	var p *problem
 	switch binary := o.File == "" && d.topic.isBinary(); {
+	case !binary && d.cdc == nil && len(payload) > 0 && payload[0] == '{' && len(payload) <= record.BytesMax: // the usual case, by the shortest way
+		p = d.object(b, o, payload, &onlyFields)
+		if p != nil && p.cause == CauseUnparsable {
+			p = d.jsonRecords(b, o, payload, nil)
+		}
 	case payload == nil || !binary && isNull(payload):
 		b.Counts.Skipped[intake.SkipTombstone]++
 	case len(payload) > record.BytesMax:
 		p = tooLarge(len(payload))
-	case !binary && d.cdc == nil && len(payload) > 0 && payload[0] == '{': // the usual case, by the shortest way
-		if p = d.object(b, o, payload, &change{}); p != nil && p.cause == CauseUnparsable {
-			p = d.jsonRecords(b, o, payload, nil)
-		}
 	case binary || len(payload) > 0 && payload[0] <= 1 && o.File == "":
 		p, err = d.framedMessage(ctx, b, o, payload)
 		d.frame = nil
@@ -115,6 +116,9 @@ func (d *Decoder) object(b *intake.Batch, o *Origin, json []byte, c *change) *pr
 		types = cmp.Or(inline, types)
 	}
 	types.decode(c.at, d.record)
+	if d.topic.sole != nil && d.applySole(b, o, c) {
+		return nil
+	}
 	p := d.apply(b, o, c)
 	if p != nil && p.cause == causeTime && (!c.image || c.unwrapped) && d.lacksTimes(c) {
 		p.reason += envelopeHint(json)
@@ -135,6 +139,9 @@ type change struct {
 	time            int64
 	database, table []byte
 }
+
+// onlyFields is the change of a record that has nothing else. It is only read.
+var onlyFields change
 
 // addOutsideFields adds the fields that come from folders, Kafka and the envelope. The record's own fields win.
 func (d *Decoder) addOutsideFields(o *Origin, c *change) {

@@ -36,6 +36,7 @@ type topic struct {
 	tests      []test
 	joins      []join
 	milestones []milestone
+	sole       *source // see soleSource
 	cellsMax   int
 	// The slots of the $ fields.
 	kafkaKey, time, op, database, table int
@@ -54,7 +55,6 @@ const unused = -1
 
 type milestone struct {
 	index, id   int
-	isOnlyTime  bool // its events store nothing else
 	lastWritten bool
 	future      bool
 	sources     []source
@@ -63,6 +63,7 @@ type milestone struct {
 type source struct {
 	when                     []condition
 	takesDeletes             bool
+	isOnlyTime               bool   // nothing else but the key is read
 	key, time, part, version int    // slots
 	joins                    []join // those of key, time and part that are made of several fields
 	cells                    []cell
@@ -106,7 +107,7 @@ func compileTopic(t *table.Table, name string, format table.Format) *topic {
 	for i := range t.Milestones {
 		declared := &t.Milestones[i]
 		m := milestone{
-			index: i, id: declared.ID, isOnlyTime: declared.IsOnlyTime(),
+			index: i, id: declared.ID,
 			lastWritten: declared.Pick == table.LastWritten && !declared.Erases, future: declared.Future || declared.Erases,
 		}
 		for j := range declared.Sources {
@@ -128,6 +129,7 @@ func compileTopic(t *table.Table, name string, format table.Format) *topic {
 	slot := func(name string) int { return slices.Index(tp.fields, name) }
 	tp.kafkaKey, tp.time, tp.op, tp.database, tp.table = slot("$key"), slot("$time"), slot("$op"), slot("$database"), slot("$table")
 	tp.wantsOutside = max(tp.kafkaKey, tp.time, tp.op, tp.database, tp.table) != unused
+	tp.sole = tp.soleSource()
 	return tp
 }
 
@@ -145,6 +147,7 @@ func (tp *topic) compileSource(t *table.Table, m *table.Milestone, declared *tab
 	if declared.Version != "" {
 		s.version = tp.slot(declared.Version)
 	}
+	s.isOnlyTime = m.IsOnlyTime() && s.version == unused
 	for i, column := range m.Columns {
 		c := cell{unused, t.Columns[column].Type, s.reader, t.Columns[column].Kind == table.LookupColumn && t.Columns[column].Type.Kind == value.String}
 		c.reader.Since1970 = t.DatesRows(column)

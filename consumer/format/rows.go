@@ -49,7 +49,9 @@ func (d *Decoder) Row(b *intake.Batch, o *Origin, cells [][]byte) {
 		if d.topic.format == table.Debezium && d.hasDeleteMark() {
 			c.op = opDelete
 		}
-		p = d.apply(b, o, &c)
+		if d.topic.sole == nil || !d.applySole(b, o, &c) {
+			p = d.apply(b, o, &c)
+		}
 	}
 	if p != nil {
 		kept := d.reject(b, o, d.header.asJSON(cells), p)

@@ -22,16 +22,20 @@ type Span struct{ From, To []byte }
 type Packer struct {
 	BlockBytes int
 	// Emit takes a block and its last key, and keeps neither.
-	Emit    func(lastKey, block []byte) error
-	block   []byte
-	lastKey []byte
+	Emit                     func(lastKey, block []byte) error
+	block                    []byte
+	lastKeyStart, lastKeyEnd int
 }
 
 // Add appends an entry, whose key is above all earlier ones.
 func (p *Packer) Add(key, value []byte) error {
-	b := binary.AppendUvarint(p.block, uint64(len(key)))
-	b = append(binary.AppendUvarint(b, uint64(len(value))), key...)
-	p.lastKey = b[len(b)-len(key):]
+	b := binary.AppendUvarint(binary.AppendUvarint(p.block, uint64(len(key))), uint64(len(value)))
+	p.lastKeyStart, p.lastKeyEnd = len(b), len(b)+len(key)
+	if len(key) == 8 { // as a number is; this spares a call
+		b = binary.LittleEndian.AppendUint64(b, binary.LittleEndian.Uint64(key))
+	} else {
+		b = append(b, key...)
+	}
 	p.block = append(b, value...)
 	if len(p.block) < p.BlockBytes {
 		return nil
@@ -46,7 +50,7 @@ func (p *Packer) Flush() error {
 		return nil
 	}
 	p.block = block[:0]
-	return p.Emit(p.lastKey, block)
+	return p.Emit(block[p.lastKeyStart:p.lastKeyEnd], block)
 }
 
 // Blocks gives a run's blocks in order, then nil. Each is valid until the next call.
@@ -77,13 +81,12 @@ func (u *unpacker) Next() (key, value []byte, ok bool) {
 				return nil, nil, false
 			}
 		}
-		keySize, n := binary.Uvarint(u.rest)
-		valueSize, m := binary.Uvarint(u.rest[max(n, 0):])
-		if left := uint64(len(u.rest) - n - m); n <= 0 || m <= 0 || keySize > left || valueSize > left-keySize {
+		keySize, valueSize, start := cutSizes(u.rest)
+		entry := u.rest[start:]
+		if left := uint64(len(entry)); start == 0 || keySize > left || valueSize > left-keySize {
 			u.err = errDamagedBlock
 			return nil, nil, false
 		}
-		entry := u.rest[n+m:]
 		key, value, u.rest = entry[:keySize], entry[keySize:keySize+valueSize], entry[keySize+valueSize:]
 		if u.span.From != nil {
 			if bytes.Compare(key, u.span.From) < 0 {
@@ -93,6 +96,22 @@ func (u *unpacker) Next() (key, value []byte, ok bool) {
 		}
 		return key, value, u.span.To == nil || Compare(key, u.span.To) < 0
 	}
+}
+
+// cutSizes reads the two sizes that start an entry, and gives how many bytes they take, or zero.
+func cutSizes(entry []byte) (key, value uint64, end int) {
+	if len(entry) > 2 && entry[0] < 0x80 && entry[1]&entry[2] < 0x80 {
+		if entry[1] < 0x80 {
+			return uint64(entry[0]), uint64(entry[1]), 2
+		}
+		return uint64(entry[0]), uint64(entry[1]&0x7f) | uint64(entry[2])<<7, 3
+	}
+	key, n := binary.Uvarint(entry)
+	value, m := binary.Uvarint(entry[max(n, 0):])
+	if n <= 0 || m <= 0 {
+		return 0, 0, 0
+	}
+	return key, value, n + m
 }
 
 func (u *unpacker) Close() error { return errors.Join(u.err, u.blocks.Close()) }

@@ -35,6 +35,24 @@ type column struct {
 	dictionary *dictionary
 }
 
+// addNarrow adds a row's values to some narrow columns. It is apart so that its loop has no calls.
+//
+//go:noinline
+func addNarrow(columns []*column, values []value.Value, row int) {
+	for _, c := range columns {
+		if v := &values[c.source]; v.Valid {
+			c.numbers[row-c.nulls] = v.Lo
+		} else {
+			c.addNull(row)
+		}
+	}
+}
+
+func (c *column) addNull(row int) {
+	c.present[row] = 0
+	c.nulls++
+}
+
 // addWide adds text, or a decimal of more than 64 bits.
 func (c *column) addWide(v *value.Value) {
 	if c.encoding == asText {

@@ -31,6 +31,7 @@ var errNoFile = errors.New("no Parquet file is open: call Reset first")
 type Writer struct {
 	table        *table.Table
 	columns      []column
+	narrow, wide []*column
 	key          int // index in columns, or -1 if the key is hidden
 	fullPageRows int
 	texts        []int // indexes in the table's columns of the text that is written
@@ -81,7 +82,11 @@ func NewWriterOf(t *table.Table, layout config.Timestamps, fields []Field) *Writ
 		if c.narrow {
 			// A row writes the same index of each, so they start on different lines of the cache.
 			c.numbers = make([]int64, w.fullPageRows+512)[i*8%512:]
-		} else if c.encoding == asText {
+			w.narrow = append(w.narrow, c)
+			continue
+		}
+		w.wide = append(w.wide, c)
+		if c.encoding == asText {
 			w.texts = append(w.texts, c.source)
 		}
 	}
@@ -111,16 +116,12 @@ func (w *Writer) Append(values []value.Value) error {
 	if w.err != nil {
 		return w.err
 	}
-	row, columns := w.pageRows, w.columns
-	for i := range columns {
-		switch c := &columns[i]; {
-		case !values[c.source].Valid:
-			c.present[row] = 0
-			c.nulls++
-		case c.narrow:
-			c.numbers[row-c.nulls] = values[c.source].Lo
-		default:
-			c.addWide(&values[c.source])
+	addNarrow(w.narrow, values, w.pageRows)
+	for _, c := range w.wide {
+		if v := &values[c.source]; v.Valid {
+			c.addWide(v)
+		} else {
+			c.addNull(w.pageRows)
 		}
 	}
 	w.footer.NumRows++

@@ -129,7 +129,7 @@ func TestUnwantedMapStopsAllocating(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for range unwantedNamesMax {
+	for range 2 * unwantedNamesMax { // as part of the leads around it, and then by itself
 		extract()
 	}
 	if allocations := testing.AllocsPerRun(100, extract); allocations != 0 {
