@@ -8,7 +8,7 @@ import (
 
 const (
 	bufferBytes      = 32 << 20
-	spoolMemoryBytes = 128 << 20
+	spoolMemoryBytes = 48 << 20
 	// memtableBytes is how much upserting gathers before Pebble writes. More would write less, and take longer to catch up on after a kill.
 	memtableBytes = 24 << 20
 	cacheBytes    = 64 << 20

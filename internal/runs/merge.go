@@ -29,7 +29,9 @@ func Merge(cursors []Cursor) Cursor {
 type merger struct {
 	sources    []source
 	heap       []heapItem
-	key, value []byte
+	key, value []byte // of the last entry, if it was joined
+	// isLent says that the last entry was the first source's own, which has therefore yet to move on.
+	isLent bool
 }
 
 type source struct {
@@ -48,28 +50,44 @@ type heapItem struct {
 }
 
 func (m *merger) Next() (key, value []byte, ok bool) {
+	if m.isLent {
+		m.advance()
+	}
 	if len(m.heap) == 0 {
+		m.isLent = false
 		return nil, nil, false
 	}
 	prefix, s := m.heap[0].prefix, &m.sources[m.heap[0].source]
-	key, value = append(m.key[:0], s.key...), m.value[:0]
+	m.isLent = (len(m.heap) < 2 || m.heap[1].prefix != prefix) && (len(m.heap) < 3 || m.heap[2].prefix != prefix)
+	if m.isLent {
+		return s.key, s.value, true
+	}
+	m.key, m.value = append(m.key[:0], s.key...), m.value[:0]
 	for {
-		value = append(value, s.value...)
-		if s.advance() {
-			m.heap[0].prefix = Prefix(s.key)
-		} else {
-			m.heap[0] = m.heap[len(m.heap)-1]
-			if m.heap = m.heap[:len(m.heap)-1]; len(m.heap) == 0 {
-				break
-			}
+		m.value = append(m.value, s.value...)
+		m.advance()
+		if len(m.heap) == 0 || m.heap[0].prefix != prefix {
+			break
 		}
-		m.sink(0)
-		if s = &m.sources[m.heap[0].source]; m.heap[0].prefix != prefix || !bytes.Equal(s.key, key) {
+		s = &m.sources[m.heap[0].source]
+		if Compare(s.key, m.key) != 0 {
 			break
 		}
 	}
-	m.key, m.value = key, value
-	return key, value, true
+	return m.key, m.value, true
+}
+
+// advance moves the first source on, and puts the next first.
+func (m *merger) advance() {
+	if s := &m.sources[m.heap[0].source]; s.advance() {
+		m.heap[0].prefix = Prefix(s.key)
+	} else {
+		m.heap[0] = m.heap[len(m.heap)-1]
+		m.heap = m.heap[:len(m.heap)-1]
+	}
+	if len(m.heap) > 1 {
+		m.sink(0)
+	}
 }
 
 func (m *merger) sink(i int) {
@@ -88,7 +106,11 @@ func (m *merger) sink(i int) {
 }
 
 func (m *merger) less(a, b heapItem) bool {
-	return a.prefix < b.prefix || a.prefix == b.prefix && Compare(m.sources[a.source].key, m.sources[b.source].key) < 0
+	return a.prefix < b.prefix || a.prefix == b.prefix && m.hasLesserKey(a, b)
+}
+
+func (m *merger) hasLesserKey(a, b heapItem) bool {
+	return Compare(m.sources[a.source].key, m.sources[b.source].key) < 0
 }
 
 func (m *merger) Close() (err error) {

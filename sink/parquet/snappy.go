@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -20,7 +21,11 @@ const (
 	int96Bytes = 12
 )
 
+// int96 is 8 bytes of nanoseconds and 4 of days, the lowest first.
 type int96 [int96Bytes]byte
+
+func (t *int96) nanos() uint64 { return binary.LittleEndian.Uint64(t[:]) }
+func (t *int96) day() uint32   { return binary.LittleEndian.Uint32(t[8:]) }
 
 // compressor makes Snappy blocks. Each is valid until the next call.
 type compressor struct {
@@ -41,8 +46,8 @@ func (c *compressor) compress(page []byte) []byte {
 // compressTimes is compress for a page that has INT96 values from start on. They are half of a typical file.
 // Knowing where they lie, it looks only for earlier values that end alike, which is faster and finds cheaper copies.
 func (c *compressor) compressTimes(page []byte, start int) []byte {
-	times := page[start:]
-	c.block = slices.Grow(c.block[:0], s2.MaxEncodedLen(start)+2*len(times)+32)
+	times := unsafe.Slice((*int96)(unsafe.Pointer(unsafe.SliceData(page[start:]))), len(page[start:])/int96Bytes)
+	c.block = slices.Grow(c.block[:0], s2.MaxEncodedLen(start)+2*len(page[start:])+32)
 	out := c.block[:cap(c.block)]
 	// The levels' block has a length of its own, which gives way to the page's.
 	levels := s2.EncodeSnappy(out[binary.MaxVarintLen32:], page[:start])
@@ -54,15 +59,14 @@ func (c *compressor) compressTimes(page []byte, start int) []byte {
 }
 
 // findAlike gives, for each time, how many values before it lies one that probably ends alike, or zero.
-func (c *compressor) findAlike(times []byte) []uint16 {
+func (c *compressor) findAlike(times []int96) []uint16 {
 	clear(c.sameDay[:])
 	clear(c.sameMinutes[:])
 	clear(c.sameSeconds[:])
-	c.distances = slices.Grow(c.distances[:0], len(times)/int96Bytes)[:len(times)/int96Bytes]
-	distances := c.distances
-	for i := range distances {
-		// An INT96 is 8 bytes of nanoseconds and 4 of days, the lowest first. high is all but the first 4.
-		high := binary.LittleEndian.Uint64((*int96)(times[i*int96Bytes:])[4:])
+	c.distances = slices.Grow(c.distances[:0], len(times))[:len(times)]
+	distances := c.distances[:len(times)]
+	for i := range times {
+		high := binary.LittleEndian.Uint64(times[i][4:])
 		byDay := &c.sameDay[uint8(high>>32)]
 		distance := uint32(uint16(i) - *byDay)
 		*byDay = uint16(i)
@@ -87,35 +91,33 @@ func swapIn(slot *uint32, hash uint64, number int) (distance uint32) {
 }
 
 // putTimes writes each time as the bytes in which it differs from its like and a copy of the rest, and returns their size.
-func putTimes(out, times []byte, distances []uint16) (n int) {
+func putTimes(out []byte, times []int96, distances []uint16) (n int) {
 	// taken is 1 if the last copy took the first byte of this value, which is zero in whole seconds.
-	for i, taken := 0, 0; i < len(distances); i++ {
-		at, offset := i*int96Bytes, int(distances[i])*int96Bytes
-		own, like := (*int96)(times[at:]), (*int96)(times[at-offset:])
-		room := (*[2 * int96Bytes]byte)(out[n:])
-		if uint(offset-1) >= farOffsetMax || [4]byte(own[8:]) != [4]byte(like[8:]) {
+	for i, taken := 0, 0; i < len(times); i++ {
+		distance := int(distances[i])
+		own, like, room := &times[i], &times[i-distance], (*[2 * int96Bytes]byte)(out[n:n+2*int96Bytes])
+		nanos := own.nanos() >> (8 * taken & 8)
+		binary.LittleEndian.PutUint64(room[1:], nanos)
+		if uint(distance-1) >= farOffsetMax/int96Bytes || own.day() != like.day() {
 			room[0] = byte(int96Bytes-taken-1) << 2
-			n, taken = n+1+copy(room[1:], own[taken:]), 0
+			binary.LittleEndian.PutUint32(room[9-taken&1:], own.day())
+			n, taken = n+1+int96Bytes-taken, 0
 			continue
 		}
-		nanos := binary.LittleEndian.Uint64(own[:])
-		from := max(taken, (bits.Len64(nanos^binary.LittleEndian.Uint64(like[:]))+7)>>3)
-		end, literal := at+int96Bytes, 0
-		if from > taken {
-			room[0] = byte(from-taken-1) << 2
-			binary.LittleEndian.PutUint64(room[1:], nanos>>(8*taken&8))
-			literal = 1 + from - taken
-		} else {
+		differing := (bits.Len64(nanos^like.nanos()>>(8*taken&8)) + 7) >> 3
+		room[0] = byte(differing-1) << 2
+		length, literal := int96Bytes-taken-differing, 1+differing
+		if differing == 0 {
 			// A whole value repeats, so the next ones may too.
-			for end+int96Bytes-at < farCopyBytesMax && end < len(times) && int96(times[end:]) == int96(times[end-offset:]) {
-				i, end = i+1, end+int96Bytes
+			for literal = 0; length+int96Bytes < farCopyBytesMax && i+1 < len(times) && times[i+1] == times[i+1-distance]; i++ {
+				length += int96Bytes
 			}
 		}
 		taken = 0
-		if end < len(times) && times[end] == times[end-offset] {
+		if i+1 < len(times) && times[i+1][0] == times[i+1-distance][0] {
 			taken = 1
 		}
-		element, size := copyElement(offset, end+taken-at-from)
+		element, size := copyElement(distance*int96Bytes, length+taken)
 		binary.LittleEndian.PutUint32(room[literal&15:], element)
 		n += literal + size
 	}

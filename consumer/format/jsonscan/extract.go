@@ -73,6 +73,9 @@ func (e *Extractor) members(r *record.Record, m *member, data []byte, i int) int
 		var isUnread bool
 		m, i, isUnread = m.follow(r, data, i)
 		if !isUnread {
+			if uint(i) < uint(len(data)) && data[i] == '}' && m.within.parent == nil {
+				return i + 1
+			}
 			m, i = e.next(m, data, i)
 			if i < 0 || m.within == nil {
 				return i

@@ -47,8 +47,9 @@ func New(slots int) *Record { return &Record{Fields: make([]Field, slots)} }
 
 // Reset makes every field absent.
 func (r *Record) Reset() {
-	for i := range r.Fields { // quicker than clear for so few
-		f := &r.Fields[i]
+	fields := r.Fields
+	for i := range fields { // quicker than clear for so few
+		f := &fields[i]
 		f.Text, f.Number, f.Kind, f.Score = nil, 0, Absent, 0
 	}
 	r.Scratch = r.Scratch[:0]
