@@ -12,6 +12,7 @@ import (
 	"github.com/accrue-stream/accrue/backfill"
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/engine"
+	"github.com/accrue-stream/accrue/internal/broker"
 	"github.com/accrue-stream/accrue/internal/demo"
 	"github.com/accrue-stream/accrue/internal/workload"
 )
@@ -23,13 +24,29 @@ var benchmarkOrders = workload.Options{Orders: 500_000, Start: lastOrder.AddDate
 // BenchmarkBackfill goes from files to published Parquet. Its CPU profile guides the compiler: see docs/performance.md.
 func BenchmarkBackfill(b *testing.B) {
 	dir, events := writeOrders(b)
-	benchmarkFiles(b, dir, workload.Topics[:], events)
+	benchmarkInto(b, dir, filesOf(dir, workload.Topics[:]), events)
+}
+
+// BenchmarkReplay takes the same orders from the embedded broker, whose work it includes.
+func BenchmarkReplay(b *testing.B) {
+	kafka, err := broker.Start(nil)
+	succeed(b, err)
+	defer kafka.Close()
+	feed, err := demo.NewFeed(b.Context(), []string{kafka.Addr()}, 4, workload.New(benchmarkOrders))
+	succeed(b, err)
+	defer feed.Close()
+	events, err := feed.SendUntil(b.Context(), lastOrder.AddDate(0, 1, 0))
+	succeed(b, err)
+	dir := b.TempDir()
+	_, err = demo.WriteFolder(dir, "kafka: {brokers: ['"+kafka.Addr()+"']}\n", false)
+	succeed(b, err)
+	benchmarkInto(b, dir, backfill.Request{}, events)
 }
 
 // BenchmarkMigrate copies the table of BenchmarkBackfill into other partitions and another zone.
 func BenchmarkMigrate(b *testing.B) {
 	dir, events := writeOrders(b)
-	backfillFiles(b, dir, workload.Topics[:])
+	backfillInto(b, dir, filesOf(dir, workload.Topics[:]))
 	text, err := os.ReadFile(filepath.Join(dir, "accrue.yaml"))
 	succeed(b, err)
 	other := strings.NewReplacer("grain: day", "grain: month", "Asia/Shanghai", "UTC").Replace(string(text))
@@ -58,22 +75,26 @@ func BenchmarkMarketplace(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	benchmarkFiles(b, dir, workload.MarketplaceTopics, events)
+	benchmarkInto(b, dir, filesOf(dir, workload.MarketplaceTopics), events)
 }
 
-func benchmarkFiles(b *testing.B, dir string, topics []string, events int64) {
+func benchmarkInto(b *testing.B, dir string, request backfill.Request, events int64) {
 	for b.Loop() {
 		succeed(b, errors.Join(os.RemoveAll(filepath.Join(dir, "state")), os.RemoveAll(filepath.Join(dir, "warehouse"))))
-		backfillFiles(b, dir, topics)
+		backfillInto(b, dir, request)
 	}
 	reportEvents(b, events)
 }
 
-func backfillFiles(b *testing.B, dir string, topics []string) {
+func filesOf(dir string, topics []string) backfill.Request {
 	request := backfill.Request{Now: lastOrder.AddDate(0, 0, 3).UnixMicro()}
 	for _, topic := range topics {
 		request.Files = append(request.Files, consumer.Input{Topic: topic, Path: filepath.Join(dir, topic+".jsonl")})
 	}
+	return request
+}
+
+func backfillInto(b *testing.B, dir string, request backfill.Request) {
 	_, err := backfill.Run(b.Context(), openIn(b, dir), request, func(backfill.Progress) {})
 	succeed(b, err)
 }

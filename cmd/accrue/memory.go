@@ -2,12 +2,22 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
-// tuneCollector keeps the heap near what is live. Most of that holds no pointers, so collecting more often costs little.
+const (
+	// firstGCPercent lets a short command end without a collection.
+	firstGCPercent = 1000
+	// gcPercent keeps the heap near what is live. Most of that holds no pointers, so collecting often costs little.
+	gcPercent = 40
+)
+
 func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
+	if os.Getenv("GOGC") != "" {
+		return
 	}
+	debug.SetGCPercent(firstGCPercent)
+	// The cleanup runs after the first collection.
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, gcPercent)
 }

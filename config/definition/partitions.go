@@ -92,7 +92,7 @@ func (b *builder) fillTimePartition(p *table.Partition, doc *partitionDoc) {
 		usual = "yyyy-MM"
 	}
 	p.Format = b.timeFormat("format", doc.Format.or(text{value: usual}))
-	if p.Format == nil {
+	if p.Format == nil || !doc.Format.given() || doc.Format.value == usual {
 		return
 	}
 	if first, second, found := confusedPeriods(p); found {
