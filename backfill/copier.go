@@ -61,7 +61,7 @@ func newCopier(ctx context.Context, from, to *engine.Table, change definition.Ch
 	}
 	saved, err := from.Checkpoint.SavedOffsets(ctx)
 	totals := from.Checkpoint.Head().Totals()
-	c.offsets, c.total = intake.LeastOffsets(saved), totals.Rows+totals.Pending+totals.Archived
+	c.offsets, c.total = intake.LeastOffsets(saved), totals.AllRows()
 	for _, head := range from.Checkpoint.Heads() {
 		c.clock = max(c.clock, head.Clock)
 	}

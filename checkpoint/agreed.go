@@ -55,7 +55,8 @@ func (t *Table) SavedOffsets(ctx context.Context) ([][]intake.Offset, error) {
 	saved := make([][]intake.Offset, len(heads))
 	start := sync.OnceValues(func() ([]intake.Offset, error) { return t.Start(ctx) })
 	for i, head := range heads {
-		if saved[i] = head.Offsets; len(head.Offsets) == 0 {
+		saved[i] = head.Offsets
+		if len(head.Offsets) == 0 {
 			var err error
 			if saved[i], err = start(); err != nil {
 				return nil, err

@@ -100,7 +100,7 @@ func (c *liveRows) Next() (key, row []byte, ok bool) {
 		}
 		if id := binary.BigEndian.Uint64(key); id != c.group {
 			g, exists := c.groups[id]
-			c.group, c.counts = id, exists && c.last > g.Folded
+			c.group, c.counts = id, exists && c.last > g.LastFold
 		}
 		if c.counts {
 			return key, row, true

@@ -86,7 +86,7 @@ func (r *Reader) HasFormat1Archive(ctx context.Context, m *Manifest) (bool, erro
 // sweepFormat1Archive removes what the upgrade has left at the archive's location, once that may hold an erased row.
 // Until then it stays, as the upgrade may have been a trial on a copy of the table, whose original still needs it.
 func (s *Shard) sweepFormat1Archive(ctx context.Context) error {
-	if s.isFormat1ArchiveGone || s.Format1Archive == nil || s.Head().Erased == 0 {
+	if s.isFormat1ArchiveGone || s.Format1Archive == nil || s.Head().LastErasure == 0 {
 		return nil
 	}
 	names, err := s.Format1Archive.List(ctx, InShard(s.Number, format1RowFolder))
@@ -103,7 +103,8 @@ func (s *Shard) sweepFormat1Archive(ctx context.Context) error {
 func (r *Reader) readFormat1(ctx context.Context, shard int, f *File, span runs.Span) runs.Cursor {
 	store, name := r.format1Store(f), InShard(shard, format1RowFolder, f.Name)
 	c := &format1Cursor{span: span, path: store.Path(name)}
-	if c.file, c.err = store.Open(ctx, name); c.err != nil {
+	c.file, c.err = store.Open(ctx, name)
+	if c.err != nil {
 		return c
 	}
 	if c.file.Size() != f.Bytes {
@@ -111,7 +112,8 @@ func (r *Reader) readFormat1(ctx context.Context, shard int, f *File, span runs.
 		return c
 	}
 	var reader *format1.Reader
-	if reader, c.err = format1.Open(r.table, c.file, f.Bytes); c.err == nil {
+	reader, c.err = format1.Open(r.table, c.file, f.Bytes)
+	if c.err == nil {
 		c.rows = reader.RowsFrom(span.From)
 	}
 	return c
@@ -128,7 +130,8 @@ type format1Cursor struct {
 
 func (c *format1Cursor) Next() (key, row []byte, ok bool) {
 	for c.rows != nil && c.rows.Next() {
-		if key = c.rows.Key(); runs.Compare(key, c.span.From) >= 0 {
+		key = c.rows.Key()
+		if runs.Compare(key, c.span.From) >= 0 {
 			c.row = AppendRow(c.row[:0], c.rows.State(), false)
 			return key, c.row, c.span.To == nil || runs.Compare(key, c.span.To) < 0
 		}

@@ -117,7 +117,8 @@ func (l *Log) load(ctx context.Context) error {
 		if !errors.Is(failed, fs.ErrNotExist) {
 			return failed
 		}
-		if newest, err = l.newest(ctx); newest == tried {
+		newest, err = l.newest(ctx)
+		if newest == tried {
 			return failed
 		}
 	}
@@ -199,7 +200,7 @@ func (l *Log) Commit(ctx context.Context, next *Manifest) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r, from := l.following(), l.Head()
-	if r.Snapshot == 0 || r.Number-r.Snapshot >= snapshotEvery || from.IsFormat1 || next.Erased != from.Erased {
+	if r.Snapshot == 0 || r.Number-r.Snapshot >= snapshotEvery || from.IsFormat1 || next.LastErasure != from.LastErasure {
 		r.Snapshot, r.PriorSnapshot, from = r.Number, r.Snapshot, &Manifest{}
 	}
 	r.describe(from, next)

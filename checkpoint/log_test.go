@@ -16,7 +16,8 @@ import (
 )
 
 func check(t testing.TB, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -82,7 +83,8 @@ func TestAnOldWriterIsFencedAfterCleanUp(t *testing.T) {
 		t.Errorf("a reader takes its head for the newest: %v", err)
 	}
 	// The number after the one that it read has been cleaned away, and taking that must not count.
-	if claim(t, lateClaimer); lateClaimer.Head().Sequence != successor.Head().Sequence || !errors.Is(successor.CheckWriter(t.Context()), ErrSuperseded) {
+	claim(t, lateClaimer)
+	if lateClaimer.Head().Sequence != successor.Head().Sequence || !errors.Is(successor.CheckWriter(t.Context()), ErrSuperseded) {
 		t.Errorf("the late claimer has flush %d", lateClaimer.Head().Sequence)
 	}
 }

@@ -34,11 +34,11 @@ type Header struct {
 	Sequence uint64 `json:"sequence"`
 	// Lineage has the last flush of each of the last few writers, oldest first.
 	Lineage []Flush `json:"lineage,omitempty"`
-	// Forgot is the last flush that removed rows, which leaves no trace in the files.
-	Forgot uint64 `json:"forgot,omitempty"`
-	// Erased is the last flush that erased keys.
-	Erased uint64 `json:"erased,omitempty"`
-	// Voided are the sorted keys whose rows have, or had, an event struck out.
+	// LastRemoval is the last flush that removed rows, which leaves no trace in the files.
+	LastRemoval uint64 `json:"forgot,omitempty"`
+	// LastErasure is the last flush that erased keys.
+	LastErasure uint64 `json:"erased,omitempty"`
+	// Voided are the sorted keys whose rows have an event struck out.
 	Voided [][]byte `json:"voided,omitempty"`
 
 	Clock   int64           `json:"clock"`
@@ -107,10 +107,13 @@ func (h *Header) IsVoided(key []byte) bool {
 	return found
 }
 
-// AddVoided adds a key to a copy of Voided.
-func (h *Header) AddVoided(key []byte) {
-	if i, found := slices.BinarySearchFunc(h.Voided, key, runs.Compare); !found {
+// SetVoided adds a key to a copy of Voided, or takes it out of one.
+func (h *Header) SetVoided(key []byte, isVoided bool) {
+	i, found := slices.BinarySearchFunc(h.Voided, key, runs.Compare)
+	if isVoided && !found {
 		h.Voided = slices.Insert(slices.Clip(h.Voided), i, key)
+	} else if found && !isVoided {
+		h.Voided = slices.Concat(h.Voided[:i], h.Voided[i+1:])
 	}
 }
 
@@ -143,14 +146,14 @@ type Partition struct {
 type Group struct {
 	ID   uint64 `json:"id"`
 	Base File   `json:"base,omitzero"`
-	// Folded is the flush that wrote Base. Deltas up to it no longer count for the group.
-	Folded uint64 `json:"folded,omitempty"`
+	// LastFold is the flush that wrote Base. Deltas up to it no longer count for the group.
+	LastFold uint64 `json:"folded,omitempty"`
 	// DeltaRows and DeltaBytes count all that has been written to deltas since.
 	DeltaRows  int64 `json:"delta_rows,omitempty"`
 	DeltaBytes int64 `json:"delta_bytes,omitempty"`
-	// Changed is the last flush that changed a row.
-	Changed uint64 `json:"changed"`
-	// Edition is a new name whenever readers could tell the rows from before. Their file is named for it.
+	// LastChange is the last flush that changed a row.
+	LastChange uint64 `json:"changed"`
+	// Edition names readers' file for the group. It changes whenever they would see different rows.
 	Edition string `json:"edition"`
 	Stats
 }
@@ -275,43 +278,4 @@ func (m *Manifest) GroupsByID() map[uint64]Located {
 		}
 	}
 	return groups
-}
-
-// Totals counts a table's rows.
-type Totals struct {
-	Rows, Pending, Archived int64
-	// Open counts the unfinished rows of every area; the rest have aged out.
-	Open int64
-	// Overdue leaves out pending rows.
-	Overdue              int64
-	Rejects, RejectBytes int64
-	// Files counts readers' files.
-	Files int64
-}
-
-// Totals adds up the groups.
-func (m *Manifest) Totals() (totals Totals) {
-	for _, p := range m.Partitions {
-		rows := &totals.Rows
-		switch p.Area {
-		case table.Erased:
-			continue
-		case table.Pending:
-			rows = &totals.Pending
-		case table.Archived:
-			rows = &totals.Archived
-		}
-		for i := range p.Groups {
-			*rows += p.Groups[i].Rows
-			totals.Open += p.Groups[i].Open
-			if p.Area != table.Pending {
-				totals.Files++
-				totals.Overdue += p.Groups[i].Overdue
-			}
-		}
-	}
-	for _, file := range m.Rejects {
-		totals.Rejects, totals.RejectBytes = totals.Rejects+file.Records, totals.RejectBytes+file.Bytes
-	}
-	return totals
 }

@@ -36,7 +36,7 @@ func (s *Shard) NewRejectWriter(kept []RejectFile) *RejectWriter {
 	return &RejectWriter{shard: s, files: slices.Clone(kept)}
 }
 
-// Add takes the JSON of a intake.Reject.
+// Add takes the JSON of an intake.Reject.
 func (r *RejectWriter) Add(ctx context.Context, reject []byte) error {
 	var when struct{ At time.Time }
 	if err := json.Unmarshal(reject, &when); err != nil {
@@ -50,7 +50,8 @@ func (r *RejectWriter) Add(ctx context.Context, reject []byte) error {
 	}
 	r.started = true
 	r.content = append(append(r.content, reject...), '\n')
-	if r.filling.Records++; r.filling.Records == 1 || when.At.Before(r.filling.Oldest) {
+	r.filling.Records++
+	if r.filling.Records == 1 || when.At.Before(r.filling.Oldest) {
 		r.filling.Oldest = when.At
 	}
 	if when.At.After(r.filling.Newest) {

@@ -121,7 +121,8 @@ func (r *Reader) blocksOf(ctx context.Context, shard int, f *File) *fileBlocks {
 	cacheKey := fmt.Sprint(b.name, f.CRC32)
 	index, found := r.cache.Get(cacheKey).(*fileIndex)
 	if !found {
-		if index, b.err = b.readIndex(); b.err != nil {
+		index, b.err = b.readIndex()
+		if b.err != nil {
 			return b
 		}
 		r.cache.Put(cacheKey, index, len(index.content)+int(f.IndexBytes)+48*len(index.blocks))
@@ -204,13 +205,15 @@ func (b *fileBlocks) Next() ([]byte, error) {
 	next := b.left[0]
 	if next.end > b.windowStart+int64(len(b.window)) {
 		end := max(next.end, min(next.start+readAheadBytes, b.left[len(b.left)-1].end))
-		if b.window, b.err = b.readAt(b.window, next.start, end); b.err != nil {
+		b.window, b.err = b.readAt(b.window, next.start, end)
+		if b.err != nil {
 			return nil, nil
 		}
 		b.windowStart = next.start
 	}
 	stored := b.window[next.start-b.windowStart : next.end-b.windowStart]
-	if b.left = b.left[1:]; crc32.ChecksumIEEE(stored) != next.crc {
+	b.left = b.left[1:]
+	if crc32.ChecksumIEEE(stored) != next.crc {
 		b.err = errChecksum
 		return nil, nil
 	}

@@ -47,7 +47,7 @@ func deltaKey(group uint64, key []byte) []byte {
 
 // fileFor gives the file that may hold rows of a group that still count, or nil.
 func (d *Delta) fileFor(g *Group) *File {
-	if g.DeltaRows == 0 || d.Last <= g.Folded {
+	if g.DeltaRows == 0 || d.Last <= g.LastFold {
 		return nil
 	}
 	for i := range d.Files {
@@ -74,7 +74,7 @@ type Layer struct {
 // Layers opens what has been stored of a group since a flush, oldest first. With since at zero, that is all.
 func (r *Reader) Layers(ctx context.Context, m *Manifest, g Located, since uint64) (layers []Layer) {
 	shard := g.Partition.Shard
-	if g.Base.Name != "" && (since == 0 || g.Folded > since) {
+	if g.Base.Name != "" && (since == 0 || g.LastFold > since) {
 		layers = append(layers, Layer{Cursor: r.readFile(ctx, shard, &g.Base, runs.Span{})})
 	}
 	for _, d := range m.deltasOf(shard) {
@@ -114,7 +114,7 @@ func (r *Reader) EachRow(ctx context.Context, m *Manifest, g Located, each func(
 func (r *Reader) Find(ctx context.Context, m *Manifest, g Located, key []byte, written uint64) ([]byte, error) {
 	file := &g.Base
 	for _, d := range m.deltasOf(g.Partition.Shard) {
-		if f := d.fileFor(g.Group); f != nil && written > g.Folded && d.First <= written && written <= d.Last {
+		if f := d.fileFor(g.Group); f != nil && written > g.LastFold && d.First <= written && written <= d.Last {
 			file, key = f, deltaKey(g.ID, key)
 		}
 	}
@@ -185,18 +185,26 @@ func PlaceText(area table.Area, folder string) string {
 }
 
 // OnHead reads the newest manifest, and starts again if a flush has meanwhile removed a file that it needed.
-func OnHead[T any](ctx context.Context, head func(context.Context) (*Manifest, error), read func(*Manifest) (T, error)) (result T, err error) {
-	const tries = 10
-	var failedOn *Manifest
-	for range tries {
-		m, headErr := head(ctx)
-		if headErr != nil || m == failedOn {
-			return result, cmp.Or(err, headErr)
-		}
-		if result, err = read(m); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		failedOn = m
+func OnHead[T any](ctx context.Context, newest func(context.Context) (*Manifest, error), read func(*Manifest) (T, error)) (result T, err error) {
+	head, err := newest(ctx)
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	return OnHeadFrom(ctx, head, newest, read)
+}
+
+// OnHeadFrom is OnHead for a caller that has a manifest to try first.
+func OnHeadFrom[T any](ctx context.Context, head *Manifest, newest func(context.Context) (*Manifest, error), read func(*Manifest) (T, error)) (T, error) {
+	const triesMax = 10
+	for tries := 1; ; tries++ {
+		result, err := read(head)
+		if !errors.Is(err, fs.ErrNotExist) || tries == triesMax {
+			return result, err
+		}
+		newer, refreshErr := newest(ctx)
+		if refreshErr != nil || newer == head {
+			return result, err
+		}
+		head = newer
+	}
 }

@@ -20,7 +20,8 @@ func (s *Shard) Pin() (head *Manifest, release func()) {
 	return head, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.pinned[head]--; s.pinned[head] == 0 {
+		s.pinned[head]--
+		if s.pinned[head] == 0 {
 			delete(s.pinned, head)
 		}
 	}
@@ -42,7 +43,8 @@ func (s *Shard) Sweep(ctx context.Context) error {
 	}
 	for _, name := range s.unnamed() {
 		failed := s.Store.Remove(ctx, name)
-		if err = errors.Join(err, failed); failed == nil {
+		err = errors.Join(err, failed)
+		if failed == nil {
 			s.mu.Lock()
 			delete(s.existing, name)
 			s.mu.Unlock()

@@ -91,7 +91,7 @@ func Join(shards []*Manifest) *Manifest {
 	for _, m := range shards {
 		joined.TableID, joined.Clock, joined.Sequence = max(joined.TableID, m.TableID), min(joined.Clock, m.Clock), max(joined.Sequence, m.Sequence)
 		joined.Rejects, offsets = append(joined.Rejects, m.Rejects...), append(offsets, m.Offsets)
-		joined.Erased += m.Erased // no flush's number, but it changes whenever a shard erases
+		joined.LastErasure += m.LastErasure // no flush's number, but it changes whenever a shard erases
 		joined.Gaps, joined.Edits = Union(joined.Gaps, m.Gaps), Union(joined.Edits, m.Edits)
 		for _, p := range m.Partitions {
 			own := *p

@@ -38,7 +38,7 @@ func (s *Shard) GroupsWith(ctx context.Context, f *DeltaFile, keys [][]byte) (gr
 func (l *Log) forgetHistory(ctx context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if erased := l.Head().Erased; erased > l.forgotten && l.clean(ctx, l.last.PriorSnapshot, l.last.Snapshot) {
+	if erased := l.Head().LastErasure; erased > l.forgotten && l.clean(ctx, l.last.PriorSnapshot, l.last.Snapshot) {
 		l.forgotten = erased
 	}
 }

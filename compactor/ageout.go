@@ -8,8 +8,8 @@ import (
 // ErrStateBehind says that a flush is committed, and that the state could not take it in. The next flush tries that again.
 var ErrStateBehind = errors.New("the flush is committed, but the state folder could not follow")
 
-// settle deals with the flush that an earlier call left. One that did not take effect is dropped, and never tried again,
-// since its backfill has reported a failure.
+// settle finishes a flush that an earlier call left in doubt. If that was not committed it is dropped, not retried,
+// as its backfill has already reported a failure.
 func (c *Compactor) settle(ctx context.Context) error {
 	if c.unsettled == nil {
 		return nil
@@ -17,11 +17,11 @@ func (c *Compactor) settle(ctx context.Context) error {
 	if err := c.Checkpoint.Settle(ctx); err != nil {
 		return err
 	}
-	return c.conclude()
+	return c.finishFlush()
 }
 
-// conclude ends the unsettled flush, whose commit is not in doubt.
-func (c *Compactor) conclude() error {
+// finishFlush ends the unsettled flush, whose commit is not in doubt.
+func (c *Compactor) finishFlush() error {
 	f := c.unsettled
 	if c.Checkpoint.Head() == f.next {
 		if err := f.ageOut(); err != nil {
@@ -49,7 +49,8 @@ func (f *flush) ageOut() (err error) {
 	if f.request.Input != nil {
 		f.State.Live.Skip(f.request.Input.Offsets)
 	}
-	if f.next.Forgot == f.next.Sequence {
+	// A removal leaves no trace in the files, so a state that has missed one cannot catch up.
+	if f.next.LastRemoval == f.next.Sequence {
 		_ = f.State.Save() // without it, a start after a kill rebuilds the state
 	}
 	return nil

@@ -126,7 +126,10 @@ func inParallel[T any](ctx context.Context, items []T, newWorker func() func(con
 		group.Go(func() error {
 			work := newWorker()
 			for i := taken.Add(1); i <= int64(len(items)); i = taken.Add(1) {
-				if err := cmp.Or(ctx.Err(), work(ctx, items[i-1])); err != nil {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := work(ctx, items[i-1]); err != nil {
 					return err
 				}
 			}

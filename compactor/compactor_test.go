@@ -199,7 +199,7 @@ func TestManyFlushesGiveTheModelInFewDeltas(t *testing.T) {
 				tier = max(tier, d.Tier)
 			}
 			for _, g := range head.GroupsByID() {
-				hasFolded = hasFolded || g.Folded > 0
+				hasFolded = hasFolded || g.LastFold > 0
 			}
 			files, err := r.store.List(t.Context(), checkpoint.InShard(0, storage.Private, "rows"))
 			r.must(err)
@@ -381,4 +381,33 @@ func TestAGroupSplitsAsItsRowsGrow(t *testing.T) {
 		}
 	}
 	r.check()
+}
+
+func TestAKeyIsListedAsVoidedOnlyWhileItsRowHasAVoid(t *testing.T) {
+	r := newRig(t, 0)
+	void := r.table.AppendCorrection(nil, &table.Correction{
+		Kind: table.Void, Target: table.Target{Column: -1}, Value: value.Value{Lo: firstDay + value.Day, Valid: true}, At: 1,
+	})
+	change := func(id int64, event []byte) {
+		var batch intake.Batch
+		batch.Updates.AddEncoded(r.key(id), event)
+		r.must(r.c.State.Live.Apply(&batch))
+	}
+	expect := func(clock int64, want ...[]byte) {
+		t.Helper()
+		r.flush(clock)
+		if got := r.c.Head().Voided; !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("the voided keys are %x, want %x", got, want)
+		}
+	}
+	for id := range int64(3) {
+		r.add(id, 0, firstDay)
+		change(id, void)
+	}
+	expect(firstDay+2*value.Day, r.key(0), r.key(1), r.key(2))
+	change(0, r.table.AppendCorrection(nil, &table.Correction{Kind: table.Undo, At: 2}))
+	change(1, table.AppendErasure(nil))
+	r.add(2, 0, firstDay+2*value.Day) // it moves to another partition
+	expect(firstDay+2*value.Day, r.key(2))
+	expect(firstDay + 40*value.Day)
 }

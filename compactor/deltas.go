@@ -36,7 +36,7 @@ func (f *flush) compactDeltas(ctx context.Context) error {
 	oldestFold, liveBytes := f.next.Sequence, int64(0)
 	for _, g := range groups {
 		if g.DeltaRows > 0 {
-			oldestFold, liveBytes = min(oldestFold, g.Folded), liveBytes+g.DeltaBytes+checkpoint.GroupIDBytes*g.DeltaRows
+			oldestFold, liveBytes = min(oldestFold, g.LastFold), liveBytes+g.DeltaBytes+checkpoint.GroupIDBytes*g.DeltaRows
 		}
 	}
 	f.next.Deltas = slices.DeleteFunc(f.next.Deltas, func(d checkpoint.Delta) bool { return d.Last <= oldestFold })
@@ -75,7 +75,7 @@ func (f *flush) mergeFrom(ctx context.Context, first, tier int, groups map[uint6
 
 // purge writes again the files that may hold rows which retention, a replacement or an erasure has removed, so that those do not linger.
 func (f *flush) purge(ctx context.Context, groups map[uint64]checkpoint.Located) error {
-	gone := slices.DeleteFunc(f.purged, func(id uint64) bool { g, exists := groups[id]; return exists && g.Folded != f.next.Sequence })
+	gone := slices.DeleteFunc(f.purged, func(id uint64) bool { g, exists := groups[id]; return exists && g.LastFold != f.next.Sequence })
 	for i, d := range f.next.Deltas {
 		var files []checkpoint.DeltaFile
 		for _, file := range d.Files {

@@ -14,8 +14,8 @@ import (
 // An erased row moves to the area table.Erased, as its key alone. The flush that moves it also writes again every file
 // of the checkpoint that has any version of it, so that the sweep which follows leaves none.
 
-// erase takes a key that has just been erased. The changes topic hears of it even without a row, as it may hold one
-// that retention has dropped since.
+// erase handles a newly erased key. The changes topic gets a tombstone even if there was no row, as it may still hold
+// one that retention has dropped.
 func (w *worker) erase(ctx context.Context, key, was []byte, row *table.Merged) error {
 	j := w.job
 	j.erased = append(j.erased, bytes.Clone(key))
@@ -24,7 +24,7 @@ func (w *worker) erase(ctx context.Context, key, was []byte, row *table.Merged) 
 		err = errors.Join(err, w.noteChange(key, row.State))
 	}
 	if was == nil {
-		return errors.Join(err, w.keep(ctx, key, row, true, nil))
+		return errors.Join(err, w.keepInGroup(ctx, key, row, true, nil))
 	}
 	j.moves.result.Erased++
 	return errors.Join(err, j.moves.add(&row.Place, key, row.State), w.remove(key, was))
@@ -37,7 +37,7 @@ func (f *flush) findTraces(ctx context.Context) error {
 		return nil
 	}
 	slices.SortFunc(f.erased, runs.Compare)
-	f.next.Erased, f.tracedFiles = f.next.Sequence, map[string]bool{}
+	f.next.LastErasure, f.tracedFiles = f.next.Sequence, map[string]bool{}
 	for _, d := range f.head.Deltas {
 		for i := range d.Files {
 			groups, err := f.Checkpoint.GroupsWith(ctx, &d.Files[i], f.erased)
@@ -46,7 +46,7 @@ func (f *flush) findTraces(ctx context.Context) error {
 			}
 			for _, id := range groups {
 				f.tracedFiles[d.Files[i].Name] = true
-				if g, exists := f.groups[id]; exists && d.Last > g.Folded {
+				if g, exists := f.groups[id]; exists && d.Last > g.LastFold {
 					f.tracedGroups[id] = true
 				}
 			}
@@ -57,7 +57,7 @@ func (f *flush) findTraces(ctx context.Context) error {
 
 // mustFold reports whether a group may still hold a version of an erased row.
 func (f *flush) mustFold(g checkpoint.Group) bool {
-	return f.tracedGroups[g.ID] && g.Folded != f.next.Sequence
+	return f.tracedGroups[g.ID] && g.LastFold != f.next.Sequence
 }
 
 func (f *flush) hasJustErased(key []byte) bool {
@@ -65,8 +65,8 @@ func (f *flush) hasJustErased(key []byte) bool {
 	return found
 }
 
-// eraseFromOutbox takes the erased rows out of the changes that wait. Files after one that is written again are
-// too: the sender may have passed them all on meanwhile, and must not end on a row's older version.
+// eraseFromOutbox removes the erased rows from unsent changes. Every file after a rewritten one gets a new name too,
+// so that the sender repeats them all in order, and ends on each row's newest version.
 func (f *flush) eraseFromOutbox(ctx context.Context) error {
 	if len(f.erased) == 0 {
 		return nil

@@ -35,15 +35,11 @@ func (c *Compactor) Fetch(ctx context.Context, key []byte) (table.Stored, error)
 	if err != nil || !held.AgedOut {
 		return held.Stored, err
 	}
-	isFirst := true
-	newest := func(context.Context) (_ *checkpoint.Manifest, err error) {
-		if !isFirst {
-			held, err = c.fetchHeld(key)
-		}
-		isFirst = false
+	refresh := func(context.Context) (_ *checkpoint.Manifest, err error) {
+		held, err = c.fetchHeld(key)
 		return held.head, err
 	}
-	return checkpoint.OnHead(ctx, newest, func(*checkpoint.Manifest) (_ table.Stored, err error) {
+	return checkpoint.OnHeadFrom(ctx, held.head, refresh, func(*checkpoint.Manifest) (_ table.Stored, err error) {
 		if held.AgedOut {
 			held.State, err = c.readRecent(ctx, &held, key)
 		}
@@ -54,7 +50,7 @@ func (c *Compactor) Fetch(ctx context.Context, key []byte) (table.Stored, error)
 // readRecent spares a stream, which asks for its row again and again, from reading a file each time.
 func (c *Compactor) readRecent(ctx context.Context, held *heldRow, key []byte) ([]byte, error) {
 	// A row that changes goes to a later delta, or to a new base.
-	version := fmt.Sprint(c.Checkpoint.Writer(), " ", held.group.Folded, held.written, " ", string(key))
+	version := fmt.Sprintf("%s %d %d %s", c.Checkpoint.Writer(), held.group.LastFold, held.written, key)
 	if recent, found := c.RecentRows.Get(version).([]byte); found {
 		return recent, nil
 	}
@@ -82,7 +78,7 @@ func (c *Compactor) fetchHeld(key []byte) (held heldRow, err error) {
 		return held, err
 	}
 	entry, found, err := c.State.Row(key)
-	held.State, held.AgedOut, held.written = entry.Open, found && len(entry.Open) == 0, entry.Written
+	held.State, held.AgedOut, held.written = entry.Open, found && len(entry.Open) == 0, entry.WrittenIn
 	if err == nil && held.AgedOut {
 		held.group, err = c.locate(&entry)
 	}

@@ -22,7 +22,7 @@ type Request struct {
 	// Complete says that the table, which has no Kafka to ask, is complete up to this time.
 	Complete int64
 	Mode
-	// IsHurried leaves any scrubbing of the state to the next flush, as someone waits for this one.
+	// IsHurried leaves it to the next flush to scrub erased rows from Pebble, as a user is waiting.
 	IsHurried bool
 	// Drafter, if set, is handed the groups that are mostly new rows. It is for a flush that will be published at once.
 	Drafter sink.Drafter
@@ -52,8 +52,10 @@ type Copy struct {
 
 // Result counts what a flush did to rows.
 type Result struct {
-	// Expired rows were past retention when an event reached them, or had no time partition. Dropped ones went with theirs.
-	Added, Changed, Expired, Dropped int64
+	Added, Changed int64
+	// Dropped counts the rows that retention removed with their time partition. Expired counts the others that it
+	// removed or refused: those that an event reached too late, and those without a time partition.
+	Expired, Dropped int64
 	// Lost rows were in the partitions to replace and not in the input, and Ignored ones the other way round.
 	// Shortened ones had a milestone that the input does not.
 	Lost, Ignored, Shortened int64
@@ -92,8 +94,9 @@ type flush struct {
 	changed map[uint64][]*runs.Run
 	// purged are the groups that lost rows for good.
 	purged []uint64
-	// erased are the keys that the flush erases, and the traced groups and files of deltas may hold versions of their rows.
-	erased       [][]byte
+	// erased are the keys that the flush erases.
+	erased [][]byte
+	// The traced groups and files of deltas may hold old versions of the erased rows, and must be rewritten.
 	tracedGroups map[uint64]bool
 	tracedFiles  map[string]bool
 	outbox       []*runs.Run
@@ -128,6 +131,7 @@ func (c *Compactor) Flush(ctx context.Context, request Request) (result Result, 
 
 func (c *Compactor) flush(ctx context.Context, request Request) (Result, error) {
 	f := c.newFlush(request)
+	// The uploads must end even if preparing has failed.
 	if err := cmp.Or(f.prepare(ctx), f.uploads.wait()); err != nil {
 		f.discard()
 		// A writer that was superseded fails on files that its successor has removed.
@@ -141,7 +145,7 @@ func (c *Compactor) flush(ctx context.Context, request Request) (Result, error) 
 	if errors.Is(err, checkpoint.ErrInDoubt) {
 		return f.result, err
 	}
-	if behind := c.conclude(); behind != nil {
+	if behind := c.finishFlush(); behind != nil {
 		err = fmt.Errorf("%w: %w", ErrStateBehind, behind)
 	}
 	return f.result, err
@@ -166,7 +170,7 @@ func (f *flush) mergeChanges(ctx context.Context) (moves *routes, err error) {
 		f.cut = f.live.Then(f.request.Input)
 	}
 	f.moment = f.Compactor.moment(max(f.cut.Clock, f.request.Clock))
-	f.describe()
+	f.fillHeader()
 	routes, err := f.route(ctx)
 	if err != nil {
 		return nil, err
@@ -174,8 +178,8 @@ func (f *flush) mergeChanges(ctx context.Context) (moves *routes, err error) {
 	return f.round(ctx, routes, false)
 }
 
-// describe fills in all of the next manifest that does not depend on the rows.
-func (f *flush) describe() {
+// fillHeader fills in all of the next manifest that does not depend on the rows.
+func (f *flush) fillHeader() {
 	next, complete := f.next, f.request.Complete
 	if copied := f.request.Copy; copied != nil {
 		next.Sequence, complete, next.Gaps, next.Edits = copied.Sequence, copied.Complete, copied.Gaps, copied.Edits

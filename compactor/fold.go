@@ -8,8 +8,8 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// rewrite folds a group's base, its deltas and what has arrived into a new base.
-func (w *worker) rewrite(ctx context.Context) error {
+// fold merges a group's base, its deltas and what has arrived into a new base.
+func (w *worker) fold(ctx context.Context) error {
 	j := w.job
 	layers := w.Checkpoint.Layers(ctx, w.head, j.Located, 0)
 	if earlier := w.changed[j.ID]; earlier != nil {
@@ -17,7 +17,7 @@ func (w *worker) rewrite(ctx context.Context) error {
 	}
 	w.startBase(j.ID)
 	// Readers' files have the stored definition's columns, and in format 1 the merge state too.
-	w.isVisible = !w.secondRound && (w.moment.Previous != nil || w.head.IsFormat1)
+	w.isVisible = !w.secondRound && w.convertsAll()
 	w.differs = w.isVisible
 	err := runs.Join(checkpoint.Stack(layers), runs.ReadAll(j.arrivals, runs.Span{}), func(key, stored, arrival []byte) error {
 		was, _ := checkpoint.SplitRow(stored)
@@ -30,6 +30,7 @@ func (w *worker) rewrite(ctx context.Context) error {
 		return nil
 	})
 	if err != nil {
+		w.discardBase(ctx)
 		return err
 	}
 	if !w.differs && !w.mustFold(*j.Group) && j.DeltaRows < (j.Rows+1)/2 {
@@ -42,7 +43,7 @@ func (w *worker) rewrite(ctx context.Context) error {
 }
 
 func (w *worker) startBase(id uint64) {
-	w.group = checkpoint.Group{ID: id, Folded: w.next.Sequence, Changed: w.next.Sequence, Edition: w.job.Edition}
+	w.group = checkpoint.Group{ID: id, LastFold: w.next.Sequence, LastChange: w.next.Sequence, Edition: w.job.Edition}
 	j, bytes := w.job, min(w.job.size().bytes, groupStateBytesMax)
 	w.base.Reset(w.uploads.buffer(int(bytes)))
 	w.edition, w.draft = w.newName(), nil

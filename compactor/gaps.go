@@ -46,7 +46,7 @@ func (f *Fill) apply(gaps []checkpoint.Gap) (left []checkpoint.Gap, known uint64
 		}
 		left = append(left, gap)
 	}
-	// One instant serves them all, so while it leaves rows out, each still needs its history.
+	// The merge takes one KnownSince for all milestones. If that excludes older rows, each filled one still needs its history.
 	for i := range left {
 		left[i].NeedsHistory = left[i].NeedsHistory || since != 0 && known&(1<<(left[i].Milestone-1)) != 0
 	}

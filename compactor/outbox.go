@@ -1,7 +1,6 @@
 package compactor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -31,7 +30,10 @@ func (f *flush) writeOutbox(ctx context.Context) error {
 		return nil
 	}
 	f.next.Outbox = f.unsent(f.head)
-	if err := cmp.Or(f.convertOutbox(ctx), f.eraseFromOutbox(ctx)); err != nil {
+	if err := f.convertOutbox(ctx); err != nil {
+		return err
+	}
+	if err := f.eraseFromOutbox(ctx); err != nil {
 		return err
 	}
 	waiting := map[any]bool{}

@@ -19,10 +19,10 @@ type job struct {
 	arrivals []*runs.Run
 	// incoming is the size of the arrivals, and added that of the new rows among them.
 	incoming, added size
-	// rewrites says that every row of the group is merged, into a new base. Otherwise only the arrivals are, into the delta.
-	rewrites bool
+	// folds says that every row of the group is merged, into a new base. Otherwise only the arrivals are, into the delta.
+	folds bool
 
-	// made takes the group's place: with nothing if no row is left, and with several if it has outgrown one file.
+	// made replaces the group: none if no row is left, and several if it was split.
 	made []checkpoint.Group
 	// changed has the rows for the delta. It is nil if the job wrote a base.
 	changed, outbox *runs.Run
@@ -30,8 +30,9 @@ type job struct {
 	moves           *routes
 	// isVisible says that readers could tell the partition from before, and forgot that rows have left the table.
 	isVisible, forgot bool
-	// erased are the keys that it has erased, and voided those whose changed rows have an event struck out.
-	erased, voided [][]byte
+	erased            [][]byte
+	// voided has the keys that join (true) or leave (false) the manifest's Voided.
+	voided map[string]bool
 }
 
 type size struct{ rows, bytes int64 }
@@ -46,7 +47,7 @@ func (f *flush) fits(s size) bool {
 
 func (j *job) size() size { return size{j.Rows, j.StateBytes}.plus(j.added) }
 
-func (j *job) hasWork() bool { return j.rewrites || len(j.arrivals) > 0 }
+func (j *job) hasWork() bool { return j.folds || len(j.arrivals) > 0 }
 
 // plan gives a job for each group of each partition that has work. The second round only takes in the rows that the first moved.
 func (f *flush) plan(incoming *routes, secondRound bool) (plans [][]*job, err error) {
@@ -84,8 +85,11 @@ func (f *flush) checkPartitions(count int, example string) error {
 // mergesAll reports whether any row at all may change with no event.
 func (f *flush) mergesAll() bool {
 	m := &f.moment
-	return m.Previous != nil || m.Known != 0 || m.NewDimensions && f.Table.FollowsDimensions() || f.head.IsFormat1
+	return f.convertsAll() || m.Known != 0 || m.NewDimensions && f.Table.FollowsDimensions()
 }
+
+// convertsAll reports whether the rows are stored under another definition, or in format 1.
+func (f *flush) convertsAll() bool { return f.moment.Previous != nil || f.head.IsFormat1 }
 
 // mergesWhole reports whether any row of a partition may change with no event.
 func (f *flush) mergesWhole(p *checkpoint.Partition) bool {
@@ -94,7 +98,7 @@ func (f *flush) mergesWhole(p *checkpoint.Partition) bool {
 
 func (f *flush) planPartition(p *checkpoint.Partition, known map[uint64][]*runs.Run, added *target, isDue bool) (jobs []*job) {
 	for _, g := range checkpoint.GroupsOf(p) {
-		j := &job{Located: g, arrivals: known[g.ID], rewrites: isDue || f.mustFold(*g.Group)}
+		j := &job{Located: g, arrivals: known[g.ID], folds: isDue || f.mustFold(*g.Group)}
 		for _, run := range j.arrivals {
 			j.incoming = j.incoming.plus(sizeOf(run))
 		}
@@ -113,7 +117,7 @@ func (f *flush) planPartition(p *checkpoint.Partition, known map[uint64][]*runs.
 		j.arrivals, j.incoming, j.added = append(j.arrivals, run), j.incoming.plus(sizeOf(run)), j.added.plus(sizeOf(run))
 	}
 	for _, j := range jobs {
-		j.rewrites = j.rewrites || len(j.arrivals) > 0 && f.isWorthFolding(j)
+		j.folds = j.folds || len(j.arrivals) > 0 && f.isWorthFolding(j)
 	}
 	return jobs
 }
@@ -123,7 +127,7 @@ func (f *flush) planPartition(p *checkpoint.Partition, known map[uint64][]*runs.
 func (f *flush) isWorthFolding(j *job) bool {
 	inDeltas := size{j.DeltaRows, j.DeltaBytes}.plus(j.incoming)
 	return inDeltas.rows >= max(j.Rows/2, int64(f.GroupRowsMax/64), 3) || inDeltas.bytes >= max(j.StateBytes/2, groupStateBytesMax/16) ||
-		j.Folded == f.next.Sequence // by the first round, so this flush's delta would not count for it
+		j.LastFold == f.next.Sequence // the first round folded it, and a delta of the same flush would be ignored
 }
 
 func (f *flush) newGroupID() uint64 { return atomic.AddUint64(&f.next.LastGroup, 1) }

@@ -19,7 +19,7 @@ func (c *Compactor) Recover(ctx context.Context) (rebuilt bool, err error) {
 	head, stamp := c.head, c.State.Stamp()
 	reflects := checkpoint.Flush{Writer: stamp.Writer, Sequence: stamp.Sequence}
 	switch {
-	case !head.Follows(reflects) || head.Forgot > reflects.Sequence || stamp.Indexes != c.Table.IndexSignature():
+	case !head.Follows(reflects) || head.LastRemoval > reflects.Sequence || stamp.Indexes != c.Table.IndexSignature():
 		rebuilt, err = len(head.Partitions) > 0, c.reindex(ctx, 0, c.State.Rebuild)
 	case reflects != head.Flush():
 		err = c.reindex(ctx, reflects.Sequence, c.catchUp)
@@ -41,8 +41,8 @@ func (c *Compactor) catchUp(stamp state.Stamp, edits []*state.Edits) error {
 func (c *Compactor) reindex(ctx context.Context, since uint64, install func(state.Stamp, []*state.Edits) error) error {
 	spool := c.State.NewSpool()
 	defer spool.Close()
-	groups := slices.DeleteFunc(checkpoint.GroupsOf(c.head.Sorted()...), func(g checkpoint.Located) bool { return since > 0 && g.Changed <= since })
-	// A stored definition has no indexes. The flush that replaces it lists every row.
+	groups := slices.DeleteFunc(checkpoint.GroupsOf(c.head.Sorted()...), func(g checkpoint.Located) bool { return since > 0 && g.LastChange <= since })
+	// A stored shape has no indexes. The flush that applies the new definition indexes every row.
 	t := cmp.Or(c.Change.Previous, c.Table)
 	var mu sync.Mutex
 	var all []*state.Edits
@@ -88,7 +88,7 @@ func indexLayers(layers []checkpoint.Layer, group uint64, erases bool, merger *t
 				return err
 			}
 		}
-		entry.Written = layers[rows.Layer()].Last
+		entry.WrittenIn = layers[rows.Layer()].Last
 		return edits.Set(key, &entry, nil, missing)
 	})
 }

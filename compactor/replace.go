@@ -44,7 +44,7 @@ func (r *Replace) admits(place *table.Place) bool {
 // Loses reports whether a result has a loss that is not allowed.
 func (r *Replace) Loses(would Result) bool { return would.Lost+would.Shortened > 0 && !r.AllowLoss }
 
-// approve looks again after a preview, as Kafka may have added something since.
+// approve checks the loss again at the commit, as Kafka may have added rows since the preview.
 func (r *Replace) approve(result Result) error {
 	if r != nil && r.Loses(result) {
 		return ErrLoses

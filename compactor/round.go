@@ -53,10 +53,10 @@ func (f *flush) collect(jobs []*job, moves *routes) {
 			f.changed[j.ID] = append(f.changed[j.ID], j.changed)
 		}
 		if j.forgot {
-			f.next.Forgot, f.purged = f.next.Sequence, append(f.purged, j.ID)
+			f.next.LastRemoval, f.purged = f.next.Sequence, append(f.purged, j.ID)
 		}
-		for _, key := range j.voided {
-			f.next.AddVoided(key)
+		for key, isVoided := range j.voided {
+			f.next.SetVoided([]byte(key), isVoided)
 		}
 		f.erased = append(f.erased, j.erased...)
 		if len(j.erased) > 0 && p.Area != table.Erased {

@@ -38,7 +38,7 @@ type target struct {
 	runs              []*runs.Run // none holds more than a group can
 }
 
-// An arrival is where a row's entry ends, the entry, and the row's changes. A row that is new to its group has no entry.
+// An arrival is the 4-byte offset of the entry's end, the entry (none for a row that is new to its group), and the changes.
 func packArrival(room []byte, entry *state.Entry, changes []byte) []byte {
 	room = append(room[:0], 0, 0, 0, 0)
 	if entry != nil {
@@ -67,7 +67,8 @@ func (f *flush) newRoutes() *routes {
 func (r *routes) add(place *table.Place, key, row []byte) error {
 	t := r.last
 	if t == nil || t.area != place.Area || t.folder != string(place.Folder) {
-		if t = r.added[targetID{place.Area, string(place.Folder)}]; t == nil {
+		t = r.added[targetID{place.Area, string(place.Folder)}]
+		if t == nil {
 			t = &target{targetID: targetID{place.Area, string(place.Folder)}, firstDay: place.FirstDay, lastDay: place.LastDay}
 			r.added[t.targetID] = t
 			if err := r.flush.checkPartitions(len(r.added), t.folder); err != nil {
@@ -141,7 +142,8 @@ func (r *routes) routeSpan(ctx context.Context, span runs.Span, due []*runs.Run)
 	}
 	merger, n := f.Table.NewMerger(f.moment), 0
 	err = runs.Join(f.cut.Changes(span), runs.ReadAll(due, span), func(key, events, isDue []byte) error {
-		if n++; n%4096 == 0 && ctx.Err() != nil {
+		n++
+		if n%4096 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		entry, err := rows.Find(key)
@@ -165,7 +167,7 @@ func (r *routes) routeSpan(ctx context.Context, span runs.Span, due []*runs.Run)
 	return errors.Join(err, rows.Close())
 }
 
-// isDue tells a row that is due from one that an index names for a deadline which has since moved.
+// isDue filters out stale keys: the index of deadlines keeps a key after its deadline has moved.
 func (f *flush) isDue(entry *state.Entry) bool {
 	return entry.Deadline <= f.moment.Clock || entry.IsMissing && f.moment.NewDimensions
 }

@@ -41,7 +41,8 @@ func (u *uploads) buffer(sizeHint int) []byte {
 func (u *uploads) release(content []byte, err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.free = append(u.free, content); u.failed == nil {
+	u.free = append(u.free, content)
+	if u.failed == nil {
 		u.failed = err
 	}
 }

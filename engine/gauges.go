@@ -64,7 +64,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		{"accrue_table_files", "Files that readers get, as of the last flush.", totals.Files},
 		{"accrue_table_kept_rejects", "Rejected records that are kept.", totals.Rejects},
 		{"accrue_state_open_rows", "Unfinished rows, which the state holds whole.", totals.Open},
-		{"accrue_state_aged_out_rows", "Finished rows, of which the state holds only the place.", totals.Rows + totals.Pending + totals.Archived - totals.Open},
+		{"accrue_state_aged_out_rows", "Finished rows, of which the state holds only the place.", totals.AllRows() - totals.Open},
 		{"accrue_state_size_bytes", "Room that the state folder takes.", now.diskBytes},
 		{"accrue_changes_unsent_rows", "Changed rows that wait to be sent to the changes topic.", now.unsent},
 	} {

@@ -20,16 +20,11 @@ type Loss struct {
 func (t *Table) Loss(ctx context.Context, clock int64) (loss Loss, err error) {
 	for shard, head := range t.Checkpoint.Heads() {
 		// The manifest as last read is tried first. It is read again only if a flush has removed one of its files.
-		isFirst := true
-		newest := func(ctx context.Context) (_ *checkpoint.Manifest, err error) {
-			if !isFirst {
-				_, err = t.Checkpoint.Refresh(ctx)
-				head = t.Checkpoint.Heads()[shard]
-			}
-			isFirst = false
-			return head, err
+		newest := func(ctx context.Context) (*checkpoint.Manifest, error) {
+			_, err := t.Checkpoint.Refresh(ctx)
+			return t.Checkpoint.Heads()[shard], err
 		}
-		if loss, err = checkpoint.OnHead(ctx, newest, func(head *checkpoint.Manifest) (Loss, error) { return t.addLoss(ctx, loss, head, clock) }); err != nil {
+		if loss, err = checkpoint.OnHeadFrom(ctx, head, newest, func(head *checkpoint.Manifest) (Loss, error) { return t.addLoss(ctx, loss, head, clock) }); err != nil {
 			return Loss{}, err
 		}
 	}
@@ -99,7 +94,7 @@ func (t *Table) CheckLoss(ctx context.Context, clock int64) error {
 		return err
 	}
 	totals := t.Checkpoint.Head().Totals()
-	return t.RefuseLoss(loss, totals.Rows+totals.Pending+totals.Archived)
+	return t.RefuseLoss(loss, totals.AllRows())
 }
 
 // RefuseLoss describes a loss as a Refusal, or returns nil if nothing is lost. rows is the table's size.

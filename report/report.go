@@ -62,7 +62,7 @@ func (r *Reader) scan(ctx context.Context, read func() error) error {
 
 // version changes whenever one of a group's rows does. It needs no clock: when the clock changes a row, a flush stores it again.
 func version(g checkpoint.Located) string {
-	return fmt.Sprint(g.Partition.Shard, g.ID, g.Changed, " ", g.Edition)
+	return fmt.Sprint(g.Partition.Shard, g.ID, g.LastChange, " ", g.Edition)
 }
 
 // clockOf gives the clock that a group's rows are right at. In a manifest of several shards, a shard's may be past the manifest's.

@@ -42,7 +42,7 @@ func (r *Reader) Summary(ctx context.Context, q SummaryQuery) (*Summary, error) 
 			return s, nil
 		}
 		// An erasure ends the reuse, as a group may be named for an erased value.
-		name, started := fmt.Sprint("summary ", head.Erased, " ", q.text()), r.Now()
+		name, started := fmt.Sprint("summary ", head.LastErasure, " ", q.text()), r.Now()
 		isCatchingUp := r.IsCatchingUp(head)
 		last, isCached := r.cache.Get(name).(reusedSummary)
 		if isCached && isCatchingUp && started.Before(last.until) {

@@ -129,7 +129,7 @@ func (v Verifier) checkFiles(ctx context.Context, t *table.Table, head *checkpoi
 
 func (v Verifier) conclude(ctx context.Context, t *table.Table, head *checkpoint.Manifest, keys *keySet, problems []problem) (*Verdict, error) {
 	totals := head.Totals()
-	verdict := &Verdict{AsOf: t.LocalTime(head.Clock), Files: totals.Files, Rows: totals.Rows + totals.Pending + totals.Archived, Problems: []string{}}
+	verdict := &Verdict{AsOf: t.LocalTime(head.Clock), Files: totals.Files, Rows: totals.AllRows(), Problems: []string{}}
 	for _, p := range problems {
 		verdict.Problems = append(verdict.Problems, fmt.Sprintf("%s: %v", p.place, p.cause))
 	}

@@ -69,7 +69,7 @@ func (b *buffer) add(updates *intake.Updates) {
 	}
 	for key, event := range updates.All() {
 		at := uint64(len(b.log))
-		if uint(len(event)-1) < shortBytesMax && cap(event) >= 8 {
+		if uint(len(event)-1) < shortBytesMax && cap(event) >= 8 { // 1 to 7 bytes, which one load can read
 			at = binary.LittleEndian.Uint64(event[:8])%(1<<shortBits) | uint64(len(event))<<shortBits
 		} else {
 			b.log = appendSized(b.log, event)

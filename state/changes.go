@@ -109,7 +109,8 @@ func (c *Changes) tryDrain() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		defer c.drainEnded.Broadcast()
-		if c.drainRuns, c.drainErr = false, err; err == nil {
+		c.drainRuns, c.drainErr = false, err
+		if err == nil {
 			c.generations = append(c.generations, saved)
 			full.reset()
 			c.draining, c.spare = nil, full
@@ -136,7 +137,7 @@ func (c *Changes) Cut() (*Cut, error) {
 			return nil, err
 		}
 	}
-	// If a further drain has started by now, it holds the buffer that was active at the call.
+	// If another drain has started meanwhile, it has the buffer that was active at the call, so that is the one to wait for.
 	if c.draining == nil && !c.active.empty() {
 		c.startDrain()
 	}

@@ -20,7 +20,8 @@ import (
 )
 
 func check(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -61,7 +62,8 @@ func TestChangesAreSortedAndJoined(t *testing.T) {
 			row := tab.NewRow()
 			expect := func(key, events []byte) {
 				row.Reset()
-				if check(t, row.Fold(events)); row.Time(0) != want[string(key)] {
+				check(t, row.Fold(events))
+				if row.Time(0) != want[string(key)] {
 					t.Fatalf("key %q has the time %d, want %d", key, row.Time(0), want[string(key)])
 				}
 			}

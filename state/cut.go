@@ -35,7 +35,7 @@ func (c *Cut) Changes(span runs.Span) runs.Cursor {
 	return runs.Merge(cursors)
 }
 
-// Rejects calls each with every rejected record, as the JSON of a intake.Reject.
+// Rejects calls each with every rejected record, as the JSON of an intake.Reject.
 func (c *Cut) Rejects(each func(reject []byte) error) error {
 	for _, g := range c.generations {
 		if err := runs.Each(g.rejected.Read(runs.Span{}), func(_, reject []byte) error { return each(reject) }); err != nil {

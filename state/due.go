@@ -12,7 +12,7 @@ import (
 )
 
 // Two indexes find the rows that change with no event: one by deadline, and one of those that wait for a dimension.
-// A deadline that has moved is not taken out. It costs less to find, when its time comes, that the row has another.
+// A moved deadline's old key stays: checking the row when it comes due is cheaper than deleting the key.
 
 // instantBytes is the length of a deadline in a key of its index.
 const instantBytes = 8
@@ -40,7 +40,8 @@ func (s *Store) Due(spool *runs.Spool, since, clock int64) (due []*runs.Run, err
 	}
 	err = s.scan(deadlineKey(since+1), deadlineKey(max(since, clock)+1), func(key, _ []byte) error {
 		s.hasSpentDeadlines = true
-		if keys = append(keys, bytes.Clone(key[1+instantBytes:])); len(keys) == sortAtOnce {
+		keys = append(keys, bytes.Clone(key[1+instantBytes:]))
+		if len(keys) == sortAtOnce {
 			return emit()
 		}
 		return nil

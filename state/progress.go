@@ -42,7 +42,7 @@ type tracker struct {
 
 type reading struct {
 	through, complete int64
-	// goal is an offset to reach, after which the partition is complete as of goalAt.
+	// goal is the partition's end as seen at goalAt. Reaching it makes the partition complete as of then.
 	goal, goalAt int64
 }
 

@@ -30,7 +30,7 @@ func (r *radixSorter) sort(items []item) {
 	}
 }
 
-// sortInto leaves from as it is, unless that is the scratch space.
+// sortInto only reads from, which may be the scratch space: it is done with it before it sorts a bucket.
 func (r *radixSorter) sortInto(to, from []item) {
 	least, greatest := ^uint64(0), uint64(0)
 	for i := range from {

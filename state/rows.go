@@ -15,8 +15,8 @@ import (
 // Entry is what is kept of a committed row: its place in the checkpoint and, until it ages out, its state.
 type Entry struct {
 	Group uint64
-	// Written is the flush whose delta has the row, unless the group has been folded since.
-	Written uint64
+	// WrittenIn is the flush whose delta has the row, unless the group has been folded since.
+	WrittenIn uint64
 	// Deadline is the next clock at which the row changes with no event, or table.Never.
 	Deadline int64
 	// IsMissing says that a look-up has found nothing yet.
@@ -41,12 +41,12 @@ func (e *Entry) Append(dst []byte) []byte {
 	if e.IsMissing {
 		head |= isMissing
 	}
-	if e.Written != 0 {
+	if e.WrittenIn != 0 {
 		head |= isInDelta
 	}
 	dst = binary.AppendUvarint(dst, head)
 	if head&isInDelta != 0 {
-		dst = binary.AppendUvarint(dst, e.Written)
+		dst = binary.AppendUvarint(dst, e.WrittenIn)
 	}
 	if head&hasDeadline != 0 {
 		dst = binary.AppendUvarint(dst, uint64(e.Deadline))
@@ -63,9 +63,9 @@ func (e *Entry) Decode(stored []byte) (ok bool) {
 		return n
 	}
 	head := number()
-	e.Group, e.Written, e.Deadline, e.IsMissing = head>>entryFlagBits, 0, table.Never, head&isMissing != 0
+	e.Group, e.WrittenIn, e.Deadline, e.IsMissing = head>>entryFlagBits, 0, table.Never, head&isMissing != 0
 	if head&isInDelta != 0 {
-		e.Written = number()
+		e.WrittenIn = number()
 	}
 	if head&hasDeadline != 0 {
 		e.Deadline = int64(number())
@@ -105,7 +105,7 @@ type seeker struct {
 	store  *Store
 	iter   *pebble.Iterator
 	sought []byte
-	// highest spares new keys any search where keys ascend with time. Bloom filters spare random ones the reading of a block.
+	// highest is the largest stored key. A larger one needs no seek, which is the usual case where keys ascend with time.
 	highest []byte
 }
 

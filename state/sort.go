@@ -17,11 +17,11 @@ type sorter struct {
 	condenser *table.Condenser
 	isVoided  func(key []byte) bool
 	events    []byte
-	touched   byte
+	touched   byte // keeps the compiler from removing the loads in touch
 }
 
-// foldPastBytes keeps a busy key small: more events than this are condensed.
-const foldPastBytes = 512
+// condensePastBytes keeps a busy key small: more events than this are condensed.
+const condensePastBytes = 512
 
 // stride is how many events are touched in a loop of their own before they are used, so that their cache misses overlap.
 const stride = 128
@@ -33,7 +33,7 @@ func (s *sorter) each(b *buffer, add func(key, events []byte) error) error {
 	s.sort(b)
 	var number [8]byte
 	order, events := s.order, s.events
-	settled := 0 // ties before here are sorted by their whole keys
+	sortedTo := 0 // ties before here are sorted by their whole keys
 keys:
 	for i := 0; i < len(order); {
 		first, word := i, order[i].word
@@ -48,8 +48,8 @@ keys:
 			}
 			textKey, event := b.read(order[i].at)
 			if b.textKeys && i > first && !bytes.Equal(textKey, key) {
-				if first >= settled {
-					i, settled = first, first+sortTies(b, order[first:])
+				if first >= sortedTo {
+					i, sortedTo = first, first+sortTies(b, order[first:])
 					continue keys
 				}
 				break
@@ -60,7 +60,7 @@ keys:
 			key = binary.BigEndian.AppendUint64(number[:0], word)
 		}
 		joined := events
-		if len(events) > foldPastBytes && i > first+1 && (s.isVoided == nil || !s.isVoided(key)) {
+		if len(events) > condensePastBytes && i > first+1 && (s.isVoided == nil || !s.isVoided(key)) {
 			var err error
 			if joined, err = s.condenser.Append(events[len(events):], events); err != nil {
 				return err

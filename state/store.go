@@ -26,8 +26,8 @@ import (
 	"github.com/accrue-stream/accrue/table"
 )
 
-// The first byte of a key in Pebble. Each memtable touches the newest rows and all that follows them, and its tables
-// span no more than that, so old rows are not compacted again.
+// Key prefixes in Pebble. Rows sort first, so that with ascending keys a memtable spans only the newest rows and the
+// indexes, and old rows are not compacted again.
 const (
 	rowSpace      = 'k'
 	stampSpace    = 'm'
@@ -113,10 +113,7 @@ func (s *Store) openOrEmpty() error {
 	if err := errors.Join(os.RemoveAll(s.ScratchDir()), os.MkdirAll(s.ScratchDir(), 0o700), disk.MkdirAll(s.ScratchDir(), 0o700)); err != nil {
 		return s.explain(err)
 	}
-	err := errors.New("damage was found while it was last open")
-	if _, marked := os.Stat(s.path("damaged")); marked != nil {
-		err = s.open()
-	}
+	err := s.openUnlessDamaged()
 	// A disk that is full, read-only or forbidden says nothing about what it holds.
 	if errno := syscall.Errno(0); errors.As(err, &errno) && errno != syscall.ENOENT {
 		return s.explain(err)
@@ -134,6 +131,13 @@ func (s *Store) openOrEmpty() error {
 			s.options.Dir, s.stamp.Version, formatVersion), s.db.Close())
 	}
 	return nil
+}
+
+func (s *Store) openUnlessDamaged() error {
+	if _, err := os.Stat(s.path("damaged")); err == nil {
+		return errors.New("damage was found while it was last open")
+	}
+	return s.open()
 }
 
 func (s *Store) open() (err error) {

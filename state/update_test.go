@@ -29,7 +29,7 @@ func install(t *testing.T, s *Store, rows int) (wasIngested bool) {
 	defer spool.Close()
 	edits := NewEdits(spool, &table.Table{})
 	for n := 1; n <= rows; n++ {
-		check(t, edits.Set(keyOf(n), &Entry{Group: 7, Written: 3, Deadline: int64(n), Open: keyOf(n)}, nil, make([]byte, n%2)))
+		check(t, edits.Set(keyOf(n), &Entry{Group: 7, WrittenIn: 3, Deadline: int64(n), Open: keyOf(n)}, nil, make([]byte, n%2)))
 	}
 	check(t, edits.Seal())
 	update, err := s.Prepare(Stamp{Sequence: 3}, []*Edits{edits})
@@ -50,7 +50,7 @@ func TestSmallAndLargeUpdatesGiveEntriesAndIndexes(t *testing.T) {
 		s = open(t, options)
 		entry, _, err := s.Row(keyOf(5))
 		check(t, err)
-		if want := (Entry{Group: 7, Written: 3, Deadline: 5, IsMissing: true, Open: keyOf(5)}); !reflect.DeepEqual(entry, want) || s.Stamp().Sequence != 3 {
+		if want := (Entry{Group: 7, WrittenIn: 3, Deadline: 5, IsMissing: true, Open: keyOf(5)}); !reflect.DeepEqual(entry, want) || s.Stamp().Sequence != 3 {
 			t.Errorf("the entry is %+v as of %+v", entry, s.Stamp())
 		}
 		spool := s.NewSpool()

@@ -102,7 +102,8 @@ func (r *Row) readCorrection(kind CorrectionKind, at int64, payload encoding) (c
 	} else if cell > 0 {
 		c.Column = m.Columns[cell-1]
 	}
-	if next = payload.value(next, &c.Value, head, new(r.table.TypeOf(&c.Target))); next == damaged {
+	next = payload.value(next, &c.Value, head, new(r.table.TypeOf(&c.Target)))
+	if next == damaged {
 		return c, false
 	}
 	c.struck = payload[next:]

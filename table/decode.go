@@ -229,7 +229,8 @@ const damaged = math.MaxInt
 func (e encoding) uvarint(at int) (n uint64, next int) {
 	for shift := uint(0); uint(at) < uint(len(e)) && shift < 64; shift, at = shift+7, at+1 {
 		c := e[at]
-		if n |= uint64(c&0x7f) << shift; c < 0x80 {
+		n |= uint64(c&0x7f) << shift
+		if c < 0x80 {
 			return n, at + 1
 		}
 	}

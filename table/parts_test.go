@@ -42,7 +42,8 @@ func TestAllOfFollowsTheOtherMilestonesParts(t *testing.T) {
 	l := newLife(t, parcels)
 	l.flush(l.event("sign/a", day(-3), "signer=Kim"), l.event("sign/stray", day(0))).shows("pending signed=null done=2 signer=null boxes=0 units=null")
 	l.flush(l.event("ship/a", day(-5))).shows("live signed=2026-06-12 signer=Kim finished=1")
-	if l.flush(l.event("ship/b", day(-4))).shows("signed=null finished=0 shipped=2026-06-10"); !l.row.WasFinished {
+	l.flush(l.event("ship/b", day(-4))).shows("signed=null finished=0 shipped=2026-06-10")
+	if !l.row.WasFinished {
 		t.Error("the row was finished before its second part")
 	}
 	l.flush(l.event("sign/b", day(-1))).shows("signed=2026-06-14 finished=1")
@@ -101,7 +102,8 @@ func TestAReplacementThatLosesAPartIsShortened(t *testing.T) {
 		{slices.Concat(a, b, l.event("ship/c", day(-2)), signed), false},
 	} {
 		row, err := l.definition.Table.NewMerger(l.moment).Replace(key, l.state, c.events)
-		if check(t, err); row.Shortened != c.shortened {
+		check(t, err)
+		if row.Shortened != c.shortened {
 			t.Errorf("Shortened is %v for %s", row.Shortened, describe(l.definition.Table, row))
 		}
 	}
@@ -111,7 +113,8 @@ func TestAPartIsOutrankedOnlyByItself(t *testing.T) {
 	l := newLife(t, parcels)
 	stale, other, staleTime := l.event("ship/a", day(-2), "units=1"), l.event("ship/b", day(-1), "units=7"), l.event("ship/a", day(-3))
 	standing := l.event("ship/a", day(-2), "units=2")
-	if l.flush(standing).flush(stale, other, staleTime, standing).shows("units=9"); l.row.Outranked != 2 {
+	l.flush(standing).flush(stale, other, staleTime, standing).shows("units=9")
+	if l.row.Outranked != 2 {
 		t.Errorf("%d events are outranked, want 2", l.row.Outranked)
 	}
 }

@@ -21,7 +21,8 @@ import (
 type order struct{ key, events, state, first, begun []byte }
 
 func check(tb testing.TB, err error) {
-	if tb.Helper(); err != nil {
+	tb.Helper()
+	if err != nil {
 		tb.Fatal(err)
 	}
 }

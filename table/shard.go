@@ -15,7 +15,8 @@ func (t *Table) IsSharded() bool { return t.Shards > 1 }
 
 // SetShards divides the table. It comes once, after the other partitions are set.
 func (t *Table) SetShards(n int) {
-	if t.Shards = max(n, 1); t.IsSharded() {
+	t.Shards = max(n, 1)
+	if t.IsSharded() {
 		t.Partitions = append(t.Partitions, Partition{Name: ShardLevel, IsShard: true})
 	}
 }

@@ -44,7 +44,8 @@ func (c *Cursor) Next() bool {
 	} else if hasKey = len(c.keys) >= 8; hasKey {
 		c.key, c.keys = c.reader.appendIntegerKey(c.key[:0], c.keys), c.keys[8:]
 	}
-	if c.state, c.states, hasState = cutBytes(c.states); !hasKey || !hasState {
+	c.state, c.states, hasState = cutBytes(c.states)
+	if !hasKey || !hasState {
 		c.rows, c.err = 0, damaged("a page has fewer rows than its index says")
 	}
 	return c.err == nil

@@ -47,7 +47,8 @@ type tail struct {
 func readTail(r io.ReaderAt, size int64) (*tail, error) {
 	t := &tail{indexOffset: size}
 	before := func(n int64) ([]byte, error) {
-		if t.indexOffset -= n; t.indexOffset < int64(len(magic)) {
+		t.indexOffset -= n
+		if t.indexOffset < int64(len(magic)) {
 			return nil, damaged("its %d bytes are too few for its footer", size)
 		}
 		b := make([]byte, n)

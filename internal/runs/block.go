@@ -77,7 +77,8 @@ var errDamagedBlock = errors.New("a block of sorted changes is damaged")
 func (u *unpacker) Next() (key, value []byte, ok bool) {
 	for {
 		if len(u.rest) == 0 {
-			if u.rest, u.err = u.blocks.Next(); len(u.rest) == 0 {
+			u.rest, u.err = u.blocks.Next()
+			if len(u.rest) == 0 {
 				return nil, nil, false
 			}
 		}

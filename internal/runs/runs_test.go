@@ -23,7 +23,8 @@ func TestRunsMergeInOrderFromMemoryAndDisk(t *testing.T) {
 		run := spool.NewRun()
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			size := r.IntN(40)
-			if want[key] += size; run.Add([]byte(key), make([]byte, size)) != nil {
+			want[key] += size
+			if run.Add([]byte(key), make([]byte, size)) != nil {
 				t.Fatal("cannot add")
 			}
 		}
@@ -36,7 +37,8 @@ func TestRunsMergeInOrderFromMemoryAndDisk(t *testing.T) {
 	for _, span := range Split(samples, 4) {
 		merged := ReadAll(all, span)
 		for key, value, ok := merged.Next(); ok; key, value, ok = merged.Next() {
-			if got = append(got, string(key)); len(value) != want[string(key)] {
+			got = append(got, string(key))
+			if len(value) != want[string(key)] {
 				t.Fatalf("%s has %d bytes, want %d", key, len(value), want[string(key)])
 			}
 		}

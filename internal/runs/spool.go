@@ -43,7 +43,8 @@ func (s *Spool) reserve(size int) []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if size > len(s.slab) {
-		if s.slabBytes = max(size, min(2*s.slabBytes, slabBytes)); s.slabBytes > s.memoryLeft {
+		s.slabBytes = max(size, min(2*s.slabBytes, slabBytes))
+		if s.slabBytes > s.memoryLeft {
 			return nil
 		}
 		s.slab, s.memoryLeft = pages.Large[byte](s.slabBytes), s.memoryLeft-s.slabBytes

@@ -78,7 +78,7 @@ func (j *job) run(ctx context.Context) error {
 func (j *job) plan(ctx context.Context) (kept []*openFile, since uint64, err error) {
 	since = j.from.Sequence
 	// A fold leaves no trace of the rows that have left.
-	if j.old == nil || j.Settings.Deletes == config.Rewrite || j.source.Folded > since {
+	if j.old == nil || j.Settings.Deletes == config.Rewrite || j.source.LastFold > since {
 		return nil, 0, nil
 	}
 	if kept, err = j.openOld(ctx); err != nil {
@@ -99,7 +99,7 @@ func (j *job) plan(ctx context.Context) (kept []*openFile, since uint64, err err
 		}
 		later += f.living()
 	}
-	if since == 0 || j.source.Folded > since {
+	if since == 0 || j.source.LastFold > since {
 		return nil, 0, err
 	}
 	return kept[:first], since, err

@@ -36,7 +36,7 @@ func (u *update) canReuseFiles() bool {
 
 // erases reports whether rows have been erased since the part was published. No manifest may then list a file that has left the table,
 // as its entry has the bounds of its columns.
-func (u *update) erases() bool { return u.head.Erased > u.from.Sequence }
+func (u *update) erases() bool { return u.head.LastErasure > u.from.Sequence }
 
 // run gives the next part, which shares the sections that stay as they are.
 func (u *update) run(ctx context.Context) (*part, error) {
@@ -51,7 +51,7 @@ func (u *update) run(ctx context.Context) (*part, error) {
 		}
 		made := old
 		// Dead rows go with a fold, even one that changes no row. An erasure counts on that.
-		if old == nil || old.Edition != g.Edition || g.Folded > u.from.Sequence && old.hasDeletes() {
+		if old == nil || old.Edition != g.Edition || g.LastFold > u.from.Sequence && old.hasDeletes() {
 			made = &group{ID: g.ID, Edition: g.Edition, Folder: g.Partition.Folder}
 			jobs = append(jobs, &job{update: u, source: g, old: old, made: made})
 		}

@@ -60,7 +60,8 @@ func randomRows(t *table.Table, count int) [][]value.Value {
 				row[i] = randomValue(random, t.Columns[i].Type)
 			}
 		}
-		if row[0] = number(int64(2*r - count)); t.Columns[0].Type.Kind == value.String {
+		row[0] = number(int64(2*r - count))
+		if t.Columns[0].Type.Kind == value.String {
 			row[0] = text(fmt.Sprintf("单%08d", 2*r))
 		}
 		rows[r] = row

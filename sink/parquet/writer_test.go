@@ -167,7 +167,8 @@ func TestAwkwardBounds(t *testing.T) {
 		if s.MinValue != nil || s.MaxValue != nil {
 			got = fmt.Sprintf("%x..%x", s.MinValue, s.MaxValue)
 		}
-		if got += fmt.Sprintf(", old %t, index %t", s.Max != nil, chunks[1].ColumnIndexLength > 0); got != c.want {
+		got += fmt.Sprintf(", old %t, index %t", s.Max != nil, chunks[1].ColumnIndexLength > 0)
+		if got != c.want {
 			t.Errorf("%s: %s", c.name, got)
 		}
 	}

@@ -44,7 +44,8 @@ func evaluate(source, resultType string) (string, error) {
 		scope.Values = append(scope.Values, must((&value.Reader{Zone: berlin}).Parse(must(value.ParseType(c[1])), []byte(c[2]))))
 	}
 	var result value.Value
-	if program.Eval(&result, &scope); !result.Valid {
+	program.Eval(&result, &scope)
+	if !result.Valid {
 		return "null", nil
 	}
 	return string(value.Append(nil, typ, &result, berlin)), nil

@@ -98,7 +98,8 @@ func (c *compiler) count(name string, n node) node {
 		n = c.fail(n.at, "%s needs an integer here", name)
 	}
 	return c.argument(name, n, exact).then(exact, func(v datum) datum {
-		if v = truncate(v); v.big != nil {
+		v = truncate(v)
+		if v.big != nil {
 			return whole(int64(v.big.Sign()) * math.MaxInt32)
 		}
 		return whole(min(max(v.n, -math.MaxInt32), math.MaxInt32))

@@ -214,11 +214,13 @@ func (f *TimeFormat) Append(dst []byte, wall int64) []byte {
 		case 0:
 			dst = append(dst, field.literal...)
 		case 'y':
-			if n = int64(year); field.width == 2 {
+			n = int64(year)
+			if field.width == 2 {
 				n %= 100
 			}
 		case 'M':
-			if n = int64(month); field.width > 2 {
+			n = int64(month)
+			if field.width > 2 {
 				dst = field.appendName(dst, monthNames[month-1])
 			}
 		case 'd':

@@ -168,7 +168,8 @@ func FuzzDecimalFromBytes(f *testing.F) {
 		}
 		hi, lo, ok := DecimalFromBytes(data)
 		got := new(big.Int).Lsh(big.NewInt(hi), 64)
-		if got.Add(got, new(big.Int).SetUint64(uint64(lo))); ok != (len(data) > 0 && magnitude < 128) || ok && got.Cmp(want) != 0 {
+		got.Add(got, new(big.Int).SetUint64(uint64(lo)))
+		if ok != (len(data) > 0 && magnitude < 128) || ok && got.Cmp(want) != 0 {
 			t.Fatalf("got %s, %v; want %s", got, ok, want)
 		}
 	})

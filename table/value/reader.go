@@ -28,7 +28,8 @@ func (r *Reader) Parse(t Type, text []byte) (Value, error) {
 	if t.Kind == String {
 		return Value{Text: text, Valid: true}, nil
 	}
-	if text = trim(text); len(text) == 0 {
+	text = trim(text)
+	if len(text) == 0 {
 		return Value{}, nil
 	}
 	// The Value is built once, at the end: copying one from call to call costs more than parsing.
@@ -96,7 +97,8 @@ const quotedCharactersMax = 60
 func refuse(text []byte, problem string, args ...any) error {
 	shown, characters := string(text[:min(len(text), 4*quotedCharactersMax+1)]), 0
 	for i := range shown {
-		if characters++; characters > quotedCharactersMax {
+		characters++
+		if characters > quotedCharactersMax {
 			shown = shown[:i] + "…"
 			break
 		}
