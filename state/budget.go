@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	bufferBytes      = 32 << 20
+	bufferBytes      = 24 << 20
 	spoolMemoryBytes = 48 << 20
 	// memtableBytes is how much upserting gathers before Pebble writes. More would write less, and take longer to catch up on after a kill.
 	memtableBytes = 24 << 20

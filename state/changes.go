@@ -150,6 +150,14 @@ func (c *Changes) Cut() (*Cut, error) {
 			return nil, err
 		}
 	}
+	// After a catch-up the buffers are large, and the flush that follows needs the memory more.
+	if count > 1 && c.draining == nil {
+		c.spare = nil
+		c.sorter.release()
+		if c.active.empty() {
+			c.active = newBuffer(c.table, c.bufferBytes())
+		}
+	}
 	return &Cut{Progress: progress, generations: slices.Clone(c.generations[:count])}, nil
 }
 

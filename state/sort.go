@@ -74,6 +74,8 @@ keys:
 	return nil
 }
 
+func (s *sorter) release() { s.order, s.radix = nil, radixSorter{} }
+
 func (s *sorter) touch(b *buffer, ahead []item) {
 	if len(b.log) == 0 {
 		return

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
+	"math/bits"
 )
 
 // batch is a whole record batch of message format 2, as it lies in the log.
@@ -157,14 +158,20 @@ const malformed = math.MaxInt
 
 // varint reads a signed number at an offset, and gives the next offset.
 func varint(data []byte, at int) (n int64, next int) {
-	for shift := uint(0); uint(at) < uint(len(data)) && shift < 64; shift, at = shift+7, at+1 {
-		c := data[at]
-		n |= int64(c&0x7f) << shift
-		if c < 0x80 {
-			return int64(uint64(n)>>1) ^ -(n & 1), at + 1
+	// Nearly all have up to four bytes, and are read without a branch on how many.
+	if at <= len(data)-4 {
+		word := binary.LittleEndian.Uint32(data[at : at+4 : at+4])
+		if ends := ^word & 0x80808080; ends != 0 {
+			word &= ends ^ (ends - 1)
+			word = word&0x7f | word>>1&(0x7f<<7) | word>>2&(0x7f<<14) | word>>3&(0x7f<<21)
+			return int64(word>>1) ^ -int64(word&1), at + 1 + bits.TrailingZeros32(ends)>>3
 		}
 	}
-	return 0, malformed
+	n, size := binary.Varint(data[min(at, len(data)):])
+	if size <= 0 {
+		return 0, malformed
+	}
+	return n, at + size
 }
 
 // field gives the bytes of a length at an offset, and the next offset. A negative length is null.

@@ -3,6 +3,7 @@ package kafka
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -220,4 +221,20 @@ func FuzzBatch(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestVarintsOfEveryLength(t *testing.T) {
+	for shift := range 64 {
+		for _, want := range []int64{1 << shift, 1<<shift - 1, -1 << shift, -1<<shift - 1} {
+			encoded := binary.AppendVarint([]byte{0xff}, want)
+			for _, after := range []string{"", "\x01", "\xff\xff\xff\xff", "\x00\x00\x00\x00"} {
+				if got, next := varint(append(encoded, after...), 1); got != want || next != len(encoded) {
+					t.Errorf("%x before %x gave %d and the offset %d, want %d", encoded[1:], after, got, next, want)
+				}
+			}
+			if _, next := varint(encoded[:len(encoded)-1], 1); next != malformed {
+				t.Errorf("%x without its last byte was read", encoded[1:])
+			}
+		}
+	}
 }
