@@ -74,6 +74,22 @@ func (b *breakdown) add(other *breakdown) (err error) {
 	return nil
 }
 
+func (b *breakdown) dropEmptyGroups() {
+	maps.DeleteFunc(b.groups, func(_ string, g *group) bool { return g.tally.Rows == 0 })
+}
+
+// hasFullPrecision reports whether taking rows out has left every sketch as it would be had they never been in it.
+func (b *breakdown) hasFullPrecision() bool {
+	for _, g := range b.groups {
+		for i := range g.sketches {
+			if !g.sketches[i].HasFullPrecision() {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func (b *breakdown) bytes() int {
 	bytes := len(b.stops) * (48 + 8*len(b.stops))
 	for name, g := range b.groups {

@@ -70,15 +70,21 @@ func clockOf(head *checkpoint.Manifest, g checkpoint.Located) int64 {
 	return max(head.Clock, g.Partition.Clock)
 }
 
+// yielder gives up the core every so many steps. A look-up would otherwise wait up to 10 ms, until the scheduler takes it away.
+type yielder int
+
+func (y *yielder) step() {
+	*y++
+	if *y%1024 == 0 {
+		runtime.Gosched()
+	}
+}
+
 // readRows calls each with every row of a group, as the scanner derives it.
 func (r *Reader) readRows(ctx context.Context, head *checkpoint.Manifest, g checkpoint.Located, scanner *table.Scanner, each func(key []byte, row *table.Merged) error) error {
-	rows := 0
+	var pace yielder
 	return r.Checkpoint.EachRow(ctx, head, g, func(key, state []byte) error {
-		rows++
-		// A look-up would otherwise wait up to 10 ms, until the scheduler takes the core away.
-		if rows%1024 == 0 {
-			runtime.Gosched()
-		}
+		pace.step()
 		row, err := scanner.Read(key, state)
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ import (
 	"github.com/accrue-stream/accrue/report/reporttest"
 )
 
-// BenchmarkFirstSummary reads a fifth of the table of bench/api, in files of the same size, with no result cached.
+// BenchmarkFirstSummary reads a fifth of the table of bench/api, in files of the same size, with nothing cached or warmed.
 func BenchmarkFirstSummary(b *testing.B) {
 	const orders = 400_000
 	made := &reporttest.Table{TB: b, Dir: b.TempDir(), Options: engine.Options{Log: slog.New(slog.DiscardHandler)}}

@@ -22,7 +22,7 @@ func newStops(milestones int) stops {
 	return s
 }
 
-func (s stops) count(t *table.Table, row *table.Merged) {
+func (s stops) count(t *table.Table, row *table.Merged, sign int64) {
 	if len(s) == 0 {
 		return
 	}
@@ -41,13 +41,13 @@ func (s stops) count(t *table.Table, row *table.Merged) {
 	switch {
 	case at < 0: // all that it had is undone, or waits for more parts
 	case final >= 0:
-		s[at].ended[final]++
+		s[at].ended[final] += sign
 	case row.Finished:
-		s[at].closed++
+		s[at].closed += sign
 	case row.OverdueSince != value.NoTime:
-		s[at].stuck++
+		s[at].stuck += sign
 	default:
-		s[at].moving++
+		s[at].moving += sign
 	}
 }
 

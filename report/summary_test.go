@@ -129,7 +129,7 @@ columns:`, 1)
 	}
 }
 
-func TestASummaryStandsForAWhileOnlyInACatchUp(t *testing.T) {
+func TestASummaryIsReusedOnlyInACatchUp(t *testing.T) {
 	made := reporttest.New(t, strings.Replace(reporttest.Parcels, "columns:", "  - {name: erase, topic: events, when: {step: erase}, time: at, erases: true}\ncolumns:", 1))
 	made.Load(day(1), event("0", "sent", june, ""))
 	r, now, isCatchingUp := made.Reader(), time.Now(), true

@@ -47,7 +47,14 @@ func (k *timer) sketches() int {
 }
 
 // count measures stages as a Tally does. The total time runs from a row's first milestone to its last final one.
-func (k *timer) count(sketches []sketch.Sketch, row *table.Merged) {
+func (k *timer) count(sketches []sketch.Sketch, row *table.Merged, sign int64) {
+	note := func(i int, n int64) {
+		if sign > 0 {
+			sketches[i].Add(n)
+		} else {
+			sketches[i].Remove(n)
+		}
+	}
 	last, isEnded := -1, false
 	var start, end, lastSecond int64
 	for i := range k.stages {
@@ -59,7 +66,7 @@ func (k *timer) count(sketches []sketch.Sketch, row *table.Merged) {
 		if last < 0 {
 			start = second
 		} else {
-			sketches[last].Add(second - lastSecond)
+			note(last, second-lastSecond)
 			if k.table.Milestones[i].Final {
 				end, isEnded = second, true
 			}
@@ -67,11 +74,11 @@ func (k *timer) count(sketches []sketch.Sketch, row *table.Merged) {
 		last, lastSecond = i, second
 	}
 	if isEnded {
-		sketches[k.stages-1].Add(end - start)
+		note(k.stages-1, end-start)
 	}
 	if k.column >= 0 && row.Values[k.column].Valid {
 		stored := storedNumber(&row.Values[k.column], k.table.Columns[k.column].Type.Kind)
-		sketches[k.stages].Add(int64(math.Round(stored * k.stepsPerStored)))
+		note(k.stages, int64(math.Round(stored*k.stepsPerStored)))
 	}
 }
 

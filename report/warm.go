@@ -14,15 +14,11 @@ import (
 
 const (
 	warmPollEvery = time.Second
-	// warmEvery is also how long a file must have been unchanged to be read again. One that changes more often
-	// would be out of date by the time that it is asked for.
-	warmEvery = time.Hour
+	warmEvery     = time.Hour
 	// These bound what one pass costs.
 	warmRowsMax    = 5_000_000
 	warmColumnsMax = 4
 )
-
-var stagesQuery = SummaryQuery{Stages: true}
 
 // categories are the columns that are likeliest to be grouped by. The page opens with the first.
 func categories(t *table.Table) []string {
@@ -32,21 +28,21 @@ func categories(t *table.Table) []string {
 	})
 }
 
-// companionsOf gives what the page asks for at the same time as a query, so that one scan serves both.
-func companionsOf(t *table.Table, q SummaryQuery) []SummaryQuery {
+// withCompanion gives a query, and then any that the page asks at the same time, so that one scan serves both.
+func withCompanion(t *table.Table, q SummaryQuery) []SummaryQuery {
 	names := categories(t)
 	switch {
 	case len(names) == 0 || q.Duration != "":
 	case q.By == "" && q.Stages:
-		return []SummaryQuery{{By: names[0], WithoutSums: true}}
+		return []SummaryQuery{q, {By: names[0], WithoutSums: true}}
 	case q.By == names[0] && q.WithoutSums && !q.Stages:
-		return []SummaryQuery{stagesQuery}
+		return []SummaryQuery{q, {Stages: true}}
 	}
-	return nil
+	return []SummaryQuery{q}
 }
 
 // KeepWarm caches the likeliest summaries before anyone asks, on one core, until ctx ends. It reads the default range once
-// the table is ready and has caught up, and after that only files that have stopped changing. It never follows the flushes.
+// the table is ready and has caught up. After that it never follows the flushes, but makes a pass each hour.
 func (r *Reader) KeepWarm(ctx context.Context, ready func() error) {
 	var seen map[string]bool
 	for pause := warmPollEvery; sleep.For(ctx, pause) == nil; {
@@ -59,13 +55,13 @@ func (r *Reader) KeepWarm(ctx context.Context, ready func() error) {
 	}
 }
 
-// Warm is one pass of KeepWarm. It reads the files whose versions are in seen, or all if that is nil, and gives the versions
-// that it saw. It reads none while the table is catching up. A failure is left for a request to meet and report.
+// Warm is one pass of KeepWarm. It counts new bases, and the deltas of the groups that have not changed since the pass that
+// gave seen, or of all if that is nil. It does nothing in a catch-up. A failure is left for a request to meet and report.
 func (r *Reader) Warm(ctx context.Context, seen map[string]bool) map[string]bool {
-	var companions []SummaryQuery
+	queries := []SummaryQuery{{Stages: true}}
 	names := categories(r.Table)
 	for _, name := range names[:min(len(names), warmColumnsMax)] {
-		companions = append(companions, SummaryQuery{By: name})
+		queries = append(queries, SummaryQuery{By: name})
 	}
 	versions, err := checkpoint.OnHead(ctx, r.Head, func(head *checkpoint.Manifest) (map[string]bool, error) {
 		if r.IsCatchingUp(head) {
@@ -80,10 +76,13 @@ func (r *Reader) Warm(ctx context.Context, seen map[string]bool) map[string]bool
 				break
 			}
 			versions[version(f)] = true
-			if seen != nil && !seen[version(f)] {
-				continue
+			var err error
+			if f.Base.Name != "" {
+				err = r.countBase(ctx, head, f, queries)
 			}
-			_, err := r.breakDownFile(ctx, head, f, stagesQuery, companions)
+			if err == nil && (seen == nil || seen[version(f)]) {
+				_, err = r.breakDownFile(ctx, head, f, queries)
+			}
 			if errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
 				return versions, err
 			}

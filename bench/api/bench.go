@@ -25,7 +25,7 @@ type bench struct {
 	dir      string
 	embedded *broker.Broker
 	feed     *demo.Feed
-	// sentUntil starts one hour a round before now, so that each round of summaries has an hour's events to send.
+	// sentUntil starts before now, so that each round of summaries has later events to send.
 	sentUntil time.Time
 	builds    []*build
 	// measures are the names of the figures, in the order of their first measurement.
@@ -65,7 +65,7 @@ func (b *bench) prepare(ctx context.Context, binaries []string) (err error) {
 	if b.feed, err = demo.NewFeed(ctx, brokers, 4, stream); err != nil {
 		return err
 	}
-	b.sentUntil = now.Add(-time.Duration(b.rounds) * time.Hour)
+	b.sentUntil = now.Add(-time.Duration(b.rounds) * b.later)
 	_, err = b.feed.SendUntil(ctx, b.sentUntil)
 	return err
 }

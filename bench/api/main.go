@@ -21,7 +21,7 @@ type options struct {
 	url, brokers, only                string
 	orders, days, connections, rounds int
 	eventsPerSecond, lookUpsPerSecond int
-	each                              time.Duration
+	each, later                       time.Duration
 }
 
 // step is one measurement of every build.
@@ -50,6 +50,7 @@ func main() {
 	flag.IntVar(&o.lookUpsPerSecond, "look-ups-per-second", 0, "look-ups beside a catch-up, besides those of its five pages")
 	flag.IntVar(&o.eventsPerSecond, "events-per-second", 100_000, "the traffic while ack to look-up is measured")
 	flag.DurationVar(&o.each, "each", time.Second, "how long each kind of look-up is measured in a round; ack to look-up takes 15 times this")
+	flag.DurationVar(&o.later, "later", time.Hour, "how much traffic a round of summaries flushes before its last figures")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o, flag.Args())

@@ -21,7 +21,7 @@ var firstRequests = []struct {
 	{"The whole page", pagePaths},
 }
 
-// compareSummaries times first requests in three states: just started, left alone, and after a flush of an hour's events.
+// compareSummaries times first requests in three states: just started, left alone, and after a flush of later events.
 func (b *bench) compareSummaries(ctx context.Context) error {
 	for round := range b.rounds {
 		err := b.inTurns(round, func(each *build) error {
@@ -40,14 +40,14 @@ func (b *bench) compareSummaries(ctx context.Context) error {
 			return errors.Join(err, b.timeFirstRequests(ctx, each, "once idle"))
 		})
 		if err == nil {
-			b.sentUntil = b.sentUntil.Add(time.Hour)
+			b.sentUntil = b.sentUntil.Add(b.later)
 			_, err = b.feed.SendUntil(ctx, b.sentUntil)
 		}
 		if err == nil {
 			err = b.settleAll(ctx)
 		}
 		if err == nil {
-			err = b.inTurns(round, func(each *build) error { return b.timeFirstRequests(ctx, each, "an hour's events later") })
+			err = b.inTurns(round, func(each *build) error { return b.timeFirstRequests(ctx, each, "after more events") })
 		}
 		if err != nil {
 			return err

@@ -65,6 +65,19 @@ func (s *Sketch) Add(n int64) {
 	s.counts[bucket-s.first]++
 }
 
+// Remove takes out a number that has been added.
+func (s *Sketch) Remove(n int64) {
+	if s.counts != nil {
+		s.counts[bucketOf(n)-s.first]--
+		return
+	}
+	at := slices.Index(s.exact, n)
+	s.exact = slices.Delete(s.exact, at, at+1)
+}
+
+// HasFullPrecision is false once Remove has left so few numbers that a new sketch would keep them as they are.
+func (s *Sketch) HasFullPrecision() bool { return s.counts == nil || s.Count() > ExactMax }
+
 // cover makes room for the buckets from first to before end, and moves the exact numbers into buckets.
 func (s *Sketch) cover(first, end int) {
 	const spare = 32 // so that a range that creeps outwards is seldom copied

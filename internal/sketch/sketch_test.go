@@ -52,3 +52,25 @@ func TestQuantilesAreWithinOnePercentHoweverTheNumbersAreSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovingUndoesAddingOrSaysThatItCannot(t *testing.T) {
+	for _, c := range []struct {
+		kept, removed int64
+		isPrecise     bool
+	}{{100, ExactMax - 100, true}, {ExactMax + 1, 500, true}, {ExactMax, 1, false}} {
+		var got, want Sketch
+		for n := range c.kept + c.removed {
+			got.Add(n * n)
+		}
+		for n := range c.kept + c.removed {
+			if n < c.removed {
+				got.Remove(n * n)
+			} else {
+				want.Add(n * n)
+			}
+		}
+		if got.HasFullPrecision() != c.isPrecise || got.Count() != c.kept || c.isPrecise && got.Quantile(0.5) != want.Quantile(0.5) {
+			t.Errorf("%+v: %d numbers have the median %v, want %v", c, got.Count(), got.Quantile(0.5), want.Quantile(0.5))
+		}
+	}
+}

@@ -19,7 +19,7 @@ import { say } from "./words.js";
 
 const groupsMax = 500;
 
-/** The columns likely to have few values, and so to be worth showing unasked. @param {Table} table */
+/** The columns likely to have few values, of which the first is the default. The server prepares the same ones. @param {Table} table */
 function categories(table) {
 	const names = [...table.columns.filter((column) => column.kind === "lookup"), ...table.partitions];
 	return names.map(({ name }) => name).filter((name) => table.group_by.includes(name));

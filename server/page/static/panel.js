@@ -25,6 +25,7 @@ export function panel({ route, cards, problem, query, draw }) {
 	let underWay = null;
 	let askedQuery = "";
 	let drawnQuery = "";
+	/** The query and data that the drawn answer is current for. */
 	let settled = "";
 
 	function markLoading() {

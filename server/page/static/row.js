@@ -16,7 +16,7 @@ export const rowLink = (key) =>
 
 /** @param {Table} table */
 export function startRow(table) {
-	/** Another object each time that a row is opened. */
+	/** A new object each time a row is opened, which ends the loop that watches the last one. */
 	let watched = { key: "" };
 	/** The link that opened the row, and its card. @type {{anchor: HTMLElement, card: Element | null} | null} */
 	let opener = null;

@@ -10,7 +10,7 @@ import { say } from "./words.js";
 
 const pageSize = 20;
 
-/** @typedef {{name: string, rows: Timeline[], next: string | null}} Matches Those of the key, or of one index. */
+/** @typedef {{name: string, rows: Timeline[], next: string | null}} Matches The rows found by the key, or by one index. */
 
 /** @param {Table} table @returns {() => void} */
 export function startSearch(table) {
@@ -18,7 +18,7 @@ export function startSearch(table) {
 	let sought = "";
 	/** @type {Matches[]} */
 	let found = [];
-	/** Stands for the search that is under way. @type {object | null} */
+	/** Identifies the newest search, so that an older one's answer is dropped. @type {object | null} */
 	let underWay = null;
 
 	/** Adds the next page of each name that has one. */

@@ -17,7 +17,7 @@ export function link(changes) {
 	return `#${choices}`;
 }
 
-/** @param {Parameters<typeof link>[0]} changes @param {boolean} amends Whether Back is to skip the present view. */
+/** @param {Parameters<typeof link>[0]} changes @param {boolean} amends Whether to replace the current history entry. */
 export function choose(changes, amends = false) {
 	const { scrollX, scrollY } = window;
 	if (amends) location.replace(link(changes));
