@@ -127,7 +127,7 @@ func (c *copier) readGroup(ctx context.Context, head *checkpoint.Manifest, g che
 		if row.Area == table.Expired {
 			return nil
 		}
-		for column := 0; row.Shows && column < len(changed); column++ {
+		for column := 0; row.IsVisibleChange && column < len(changed); column++ {
 			if merger.DiffersIn(column) {
 				changed[column]++
 			}

@@ -76,7 +76,8 @@ func (t *Table) CopyOf(ctx context.Context) (string, error) {
 	return agreed[string](ctx, t.Store, copyFile)
 }
 
-// IsUnfinishedCopy reports whether a copy has begun, and has not reached every shard. It is a shard's first flush.
+// IsUnfinishedCopy reports whether a copy has begun, and has not reached every shard.
+// A copy is each shard's first flush, so a shard at sequence 0 lacks it.
 func (t *Table) IsUnfinishedCopy(ctx context.Context) (bool, error) {
 	if !slices.ContainsFunc(t.Heads(), func(head *Manifest) bool { return head.Sequence == 0 }) {
 		return false, nil

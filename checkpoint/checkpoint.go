@@ -99,7 +99,7 @@ func (s *Shard) IsOfTable(name string) bool {
 	return parts != nil && strings.HasPrefix(s.Head().TableID, parts[2])
 }
 
-// Owns is IsOfTable, but for the files of a later writer.
+// Owns reports whether this writer or an earlier one named a file. Only those may be swept.
 func (s *Shard) Owns(name string) bool {
 	if !s.IsOfTable(name) {
 		return false

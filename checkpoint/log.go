@@ -36,7 +36,7 @@ type Log struct {
 	last record
 	// inDoubt are the commits that may or may not have taken the next number.
 	inDoubt []attempt
-	// forgotten is the last erasure before which no record is left.
+	// forgotten is the last erasure whose earlier records have been removed.
 	forgotten uint64
 }
 
@@ -240,7 +240,7 @@ func (l *Log) isInDoubt() bool {
 	return len(l.inDoubt) > 0
 }
 
-// try creates the next record, and goes on from whichever of this writer's attempts has its number.
+// try creates the next record. If an earlier attempt of this writer has taken the number, that one becomes the head.
 func (l *Log) try(ctx context.Context, r *record, m *Manifest) error {
 	content, err := r.encode()
 	if err == nil {
@@ -316,8 +316,8 @@ func (l *Log) CheckWriter(ctx context.Context) error {
 	return err
 }
 
-// clean removes old records. Claims stay for good: each holds the only number that its predecessor can try.
-// A failure leaves a small file that nothing reads.
+// clean removes old records. Claims are never removed: each occupies the number that the previous writer would commit next,
+// which is what stops that writer. A failure leaves a small file that nothing reads.
 func (l *Log) clean(ctx context.Context, from, to uint64) (done bool) {
 	done = true
 	for number := from; number > 0 && number < to; number++ {

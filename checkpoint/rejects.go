@@ -111,6 +111,7 @@ func (r *Reader) ReadRejects(ctx context.Context, files []RejectFile, each func(
 // It leaves out a line that is damaged too, as nothing can tell whose it is.
 func (s *Shard) RejectsWithout(ctx context.Context, files []RejectFile, isUnwanted func(*intake.Reject) bool) (kept []RejectFile, _ error) {
 	for _, file := range files {
+		// Not readRejectFile: a file that is missing or has the wrong size must not stop an erasure.
 		content, err := storage.ReadAll(ctx, s.Store, InShard(0, rejectFolder, file.File))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err

@@ -22,7 +22,8 @@ func (t *Table) Snapshot(ctx context.Context, dir string) (*Reader, error) {
 	for range tries {
 		heads := t.Heads()
 		if slices.ContainsFunc(heads, func(head *Manifest) bool { return head.IsFormat1 }) {
-			return t.Reader, nil // which no writer of this release has begun on
+			// download does not know where format 1 has its files, so they are read in place. If one goes meanwhile, the read fails.
+			return t.Reader, nil
 		}
 		missing := t.download(ctx, heads, local)
 		if !errors.Is(missing, fs.ErrNotExist) {

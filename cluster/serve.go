@@ -80,7 +80,7 @@ func (in *Instance) ownRow(ctx context.Context, key []byte) (settledRow, error) 
 	}
 	stored, err := in.owner.host.Shard(shard).Fetch(ctx, key)
 	if err == nil {
-		stored, err = in.table.Table.Settle(key, stored)
+		stored, err = in.table.Table.MergeChanges(key, stored)
 	}
 	return settledRow{stored.State, stored.Moment.Clock, stored.AgedOut}, err
 }

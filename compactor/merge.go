@@ -55,16 +55,16 @@ func (w *worker) count(row *table.Merged, isNew, inRange bool) {
 		result.Added++
 	case row.Shortened:
 		result.Changed, result.Shortened = result.Changed+1, result.Shortened+1
-	case row.Shows:
+	case row.IsVisibleChange:
 		result.Changed++
 	}
 }
 
 // place tells the changes topic of a row, and keeps it in the group or sends it to its new partition.
 func (w *worker) place(ctx context.Context, key, was []byte, row *table.Merged, entry *state.Entry) (err error) {
-	if row.Shows && row.Area.IsPublished() {
+	if row.IsVisibleChange && row.Area.IsPublished() {
 		err = w.noteChange(key, row.State)
-	} else if row.Shows {
+	} else if row.IsVisibleChange {
 		err = w.noteLeaving(key)
 	}
 	if err != nil {
@@ -136,7 +136,7 @@ func (w *worker) keepInGroup(ctx context.Context, key []byte, row *table.Merged,
 	isSplitOff := w.group.ID != j.ID
 	isEntryStale := old != nil && (old.Deadline != row.Deadline || old.IsMissing != (len(row.Missing) > 0))
 	differs := hasChanged || isConverted || isSplitOff || isEntryStale
-	w.differs, w.isVisible = w.differs || differs, w.isVisible || isNew || row.Shows
+	w.differs, w.isVisible = w.differs || differs, w.isVisible || isNew || row.IsVisibleChange
 	entry := entryOf(w.group.ID, row)
 	if j.folds {
 		w.addToBase(key, row)

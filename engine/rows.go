@@ -29,7 +29,7 @@ func (l *load) Rows(ctx context.Context, keys [][]byte) ([]Row, error) {
 		fetches.Go(func() error {
 			stored, err := s.Fetch(ctx, key)
 			if err == nil {
-				stored, err = s.table.Table.Settle(key, stored)
+				stored, err = s.table.Table.MergeChanges(key, stored)
 			}
 			rows[i] = Row{stored.State, stored.Moment.Clock}
 			return err

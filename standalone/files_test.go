@@ -136,7 +136,7 @@ func (s *served) checkFinds(model map[int]*order, name, text string, has func(*o
 	}
 	index, err := s.Definition.Table.IndexNamed(name)
 	s.Check(err)
-	postings, err := s.runner.Postings(s.Context(), table.IndexRange{Name: name, Term: index.Term([]byte(text)), Limit: 1000})
+	postings, err := s.runner.Postings(s.Context(), table.IndexRange{Term: index.Term([]byte(text)), Limit: 1000})
 	s.Check(err)
 	if !slices.Equal(indexed, want) || !slices.Equal(scanned, want) || len(postings) != len(want) {
 		s.Fatalf("%s=%s: the index has %d postings and gives %v, and a scan %v; want %v", name, text, len(postings), indexed, scanned, want)

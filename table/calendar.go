@@ -31,7 +31,7 @@ func (c *Calendar) hoursOn(zone *value.Zone, day int64) (opens, closes int64) {
 	return opens, max(opens, zone.Instant(day*value.Day+c.Closes.Microseconds()))
 }
 
-// between gives the open seconds from one time to another, which are negative if that is earlier.
+// between gives the open seconds from one time to another, which are negative if that is earlier. It takes a step for each day.
 func (c *Calendar) between(zone *value.Zone, from, to int64) int64 {
 	if to < from {
 		return -c.between(zone, to, from)
@@ -64,5 +64,5 @@ func (c *Calendar) Deadline(zone *value.Zone, from int64, span time.Duration) in
 	return value.TimeEnd
 }
 
-// DeadlineDaysMax bounds the days that the search for one deadline goes through.
+// DeadlineDaysMax bounds the days that one deadline or duration goes through. A longer duration is null.
 const DeadlineDaysMax = 36500

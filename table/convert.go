@@ -17,7 +17,7 @@ type Converter struct {
 	// successors and cells have, by earlier milestone, its later index or -1, and the earlier place of each later cell.
 	successors []int
 	cells      [][]int
-	// keepsPlacers says that the time partition has the same sources, so a row's count of those that it passes over still holds.
+	// keepsPlacers says that the time partition has the same sources, so Row.passedOver stays valid.
 	keepsPlacers bool
 	// keepsEncoding says that no row needs converting.
 	keepsEncoding bool

@@ -119,8 +119,8 @@ func compareTargets(a, b Correction) int {
 	return order
 }
 
-// resolve gives the corrections that stand, in order, and the events that the others had struck out.
-func resolve(all []Correction) (standing []Correction, released []byte) {
+// standingCorrections gives the corrections that stand, in order, and the events that the others had struck out.
+func standingCorrections(all []Correction) (standing []Correction, released []byte) {
 	undoneAt := int64(-1)
 	for _, c := range all {
 		if c.Kind == Undo {
@@ -144,7 +144,7 @@ func resolve(all []Correction) (standing []Correction, released []byte) {
 // It gives the milestones' entries that count, of each.
 func (r *Row) correct(state, changes []byte) (keptState, keptChanges []byte) {
 	var released []byte
-	r.corrections, released = resolve(r.corrections)
+	r.corrections, released = standingCorrections(r.corrections)
 	keptState, keptChanges = r.strike(nil, state), r.strike(r.strike(nil, changes), released)
 	if start, end := encoding(r.aside).sized(0); end != damaged {
 		old := r.strike(nil, r.aside[start:end])

@@ -45,8 +45,8 @@ func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
 		time, at = data.time(at, tag)
 		r.noteTime(time)
 		id, milestone := tag>>tagBits, -1
-		if id < uint64(len(r.wholeByID)) {
-			milestone = r.wholeByID[id]
+		if id < uint64(len(r.partlessByID)) {
+			milestone = r.partlessByID[id]
 		}
 		switch bit := uint64(1) << (milestone & 63); {
 		case id == 0:
@@ -175,7 +175,7 @@ func (r *Row) foldRowEntry(data encoding, at int, tag uint64, time int64, wanted
 	case tag&tagDetailed != 0:
 		return damaged, errNewerRow
 	case kind == kindMerged:
-		r.published, r.writtenAt = true, time
+		r.isCommitted, r.writtenAt = true, time
 		at = r.foldLookups(data, at, end)
 	case kind == kindPart:
 		if !r.listPart(data[at:end], time, wanted) {
@@ -220,8 +220,8 @@ func (r *Row) foldLookups(data encoding, at, end int) (next int) {
 	return at
 }
 
-// encoding is the bytes of a row. Each method reads at an offset and gives the next, which so stays in a register.
-// From the first fault on they give zeros and the offset damaged, so that their callers check once.
+// encoding is the bytes of a row. Each method takes an offset and returns the next, which keeps it in a register.
+// After a fault they return zeros and the offset damaged, so that their callers check once.
 type encoding []byte
 
 const damaged = math.MaxInt

@@ -56,7 +56,7 @@ func newView(row *Row, columns []int) *view {
 	t := row.table
 	v := &view{row: row, needed: make([]bool, len(t.Columns)), values: make([]value.Value, len(t.Columns)), placing: newPlacing(t)}
 	for _, column := range columns {
-		v.need(column)
+		v.require(column)
 	}
 	for i := range t.Milestones {
 		v.labels = append(v.labels, []byte(t.Milestones[i].Status))
@@ -64,8 +64,8 @@ func newView(row *Row, columns []int) *view {
 	return v
 }
 
-// need has a column derived, after the columns that it reads.
-func (v *view) need(column int) {
+// require has a column derived, after the columns that it reads.
+func (v *view) require(column int) {
 	if v.needed[column] {
 		return
 	}
@@ -75,7 +75,7 @@ func (v *view) need(column int) {
 		v.writtenAt = append(v.writtenAt, column)
 	}
 	for _, input := range columns[column].Inputs() {
-		v.need(input)
+		v.require(input)
 		v.readsWrittenAt = v.readsWrittenAt || columns[input].Kind == WrittenAtColumn
 	}
 	v.readsValues = v.readsValues || len(v.row.cellsOf[column]) > 0
@@ -115,9 +115,9 @@ func (v *view) deriveColumns(key []byte, clock int64, look *lookups) {
 		v.deriveErased()
 		return
 	}
-	v.earliest, v.newest, v.finishesAt = r.span()
+	v.earliest, v.newest, v.finishesAt = r.timeBounds()
 	v.newest = max(v.newest, r.newestPicked)
-	v.reached(v.finishesAt, clock)
+	v.hasPassedElseSchedule(v.finishesAt, clock)
 	times := r.times
 	for i := range v.copies {
 		v.copies[i].out.SetTo(firstValue(v.copies[i].cells, times))
@@ -178,15 +178,15 @@ func (v *view) evaluate(out *value.Value, program *expr.Program) {
 // setOpenTime sets a duration that has a calendar.
 func (v *view) setOpenTime(out *value.Value, c *Column) {
 	from, to := v.row.Time(c.From), v.row.Time(c.To[0])
-	if from == value.NoTime || to == value.NoTime {
+	if from == value.NoTime || to == value.NoTime || max(to-from, from-to) > DeadlineDaysMax*value.Day {
 		out.SetNull()
 		return
 	}
 	out.SetRatio(c.Type, c.Calendar.between(v.row.table.Zone, from, to), int64(c.Unit))
 }
 
-// reached reports whether the clock has come to an instant, and otherwise notes that it is to come.
-func (v *view) reached(instant, clock int64) bool {
+// hasPassedElseSchedule reports whether the clock has come to an instant, and otherwise has the row derived again then.
+func (v *view) hasPassedElseSchedule(instant, clock int64) bool {
 	if clock < instant {
 		v.next = min(v.next, instant)
 	}
@@ -223,7 +223,7 @@ func (v *view) convertTime(out *value.Value, kind value.Kind) {
 func (v *view) setOverdue(out *value.Value, c *Column, clock int64) {
 	lateFrom, met := v.deadline(c)
 	waiting := met == value.NoTime
-	late := waiting && v.reached(lateFrom, clock) || !waiting && c.Sticky && met >= lateFrom
+	late := waiting && v.hasPassedElseSchedule(lateFrom, clock) || !waiting && c.Sticky && met >= lateFrom
 	if late && v.mayBeOnTime(c) {
 		out.SetNull()
 		return

@@ -88,7 +88,7 @@ func (r *Row) Append(dst []byte) []byte {
 	if r.erased {
 		return AppendErasure(dst)
 	}
-	if r.published {
+	if r.isCommitted {
 		dst = appendRowHead(dst, kindMerged, r.writtenAt)
 		start := len(dst)
 		for _, column := range r.lookups {

@@ -14,7 +14,7 @@ type Event struct {
 	Cells     []Cell // one for each of the milestone's Columns
 }
 
-// Cell is what an event says about one column. A known null erases; an unknown cell leaves the value alone.
+// Cell is what an event says about one column. A known null clears it; an unknown cell leaves the value alone.
 type Cell struct {
 	Value value.Value
 	Known bool
@@ -22,7 +22,7 @@ type Cell struct {
 
 // Rank is all that decides which of two events is better.
 type Rank struct {
-	// Time is the milestone's time. With value.NoTime, and all cells known and null, the event erases the milestone.
+	// Time is the milestone's time. With value.NoTime, and all cells known and null, the event clears the milestone.
 	Time     int64
 	Version  Version
 	Position Position

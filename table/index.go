@@ -85,7 +85,6 @@ func (x *Index) Term(text []byte) uint64 {
 
 // IndexRange asks for the postings of a term that come before another, newest first. Before is empty for the newest.
 type IndexRange struct {
-	Name   string
 	Term   uint64
 	Before []byte
 	Limit  int

@@ -7,15 +7,15 @@ import (
 	"github.com/accrue-stream/accrue/table/value"
 )
 
-// Moment is everything outside a row that its published form depends on.
+// Moment is everything outside a row that its columns and place depend on.
 type Moment struct {
 	Clock int64
-	// Since is the clock of the last flush. Every published row is right as of then.
+	// Since is the clock of the last flush. Every stored row is right as of then.
 	Since      int64
 	Dimensions Dimensions
-	// NewDimensions says that the dimensions differ from those that rows were last published with.
+	// NewDimensions says that the dimensions differ from those that rows were last merged with.
 	NewDimensions bool
-	// Previous is the definition that rows were last published with, if that differs in a way that shows.
+	// Previous is the definition that rows were last merged with, if that differs in a way that shows.
 	// Each stored row is then marked as not knowing the milestones and columns that Previous lacks.
 	Previous *Table
 	// IsCopy says that Previous is another table, so that a row is no different for being in another partition.
@@ -50,9 +50,10 @@ type Merged struct {
 	Row    *Row
 	Values []value.Value // by column index
 	State  []byte        // all that a later merge needs
-	// Shows says that the row is new or that readers could tell it from before. Changed also counts ranks and hidden values.
-	Shows, Changed        bool
-	Finished, WasFinished bool
+	// IsVisibleChange says that the row is new, or that readers could tell it from before.
+	// Changed also counts ranks and hidden values.
+	IsVisibleChange, Changed bool
+	Finished, WasFinished    bool
 	// Shortened says that Replace took a milestone or a part away.
 	Shortened bool
 	// Outranked counts the events that lost to the stored row, and differ from it in time or value.
@@ -111,7 +112,7 @@ func (t *Table) placedBy() (milestones uint64) {
 	return cmp.Or(milestones, allMilestones)
 }
 
-// Locate says where a new row would be published, for less than Merge costs.
+// Locate says where a new row would go, for less than Merge costs.
 func (p *Merger) Locate(key, changes []byte) (place Place, err error) {
 	// The partition's own milestones are enough, if the row has them.
 	for wanted := p.placedBy; ; wanted = allMilestones {
@@ -124,7 +125,7 @@ func (p *Merger) Locate(key, changes []byte) (place Place, err error) {
 		}
 		if p.row.corrections != nil || p.sifter != nil && p.sifter.matters(p.row, true) {
 			var state []byte
-			if p.row.published { // a copied row, whose events have been sifted already
+			if p.row.isCommitted { // a copied row, whose events have been sifted already
 				state, changes = changes, nil
 			}
 			merged, err := p.Merge(key, state, changes)
@@ -141,7 +142,7 @@ func (p *Merger) Locate(key, changes []byte) (place Place, err error) {
 	}
 }
 
-// Merge merges changes into a row's published state. Either may be empty.
+// Merge merges changes into a row's stored state. Either may be empty.
 func (p *Merger) Merge(key, state, changes []byte) (*Merged, error) {
 	m := &p.moment
 	state, err := p.load(key, state)
@@ -180,7 +181,7 @@ func (p *Merger) isStale() bool {
 		m.NewDimensions && (p.follows || len(p.before.missing) > 0)
 }
 
-// Replace makes a row from changes alone. Its published state gives only its erasure or corrections, and says whether written_at moves.
+// Replace makes a row from changes alone. Its stored state gives only its erasure or corrections, and says whether written_at moves.
 func (p *Merger) Replace(key, state, changes []byte) (*Merged, error) {
 	state, err := p.load(key, state)
 	if err != nil {
@@ -204,13 +205,14 @@ func (p *Merger) Replace(key, state, changes []byte) (*Merged, error) {
 	return out, err
 }
 
-// load folds a published state, derives the values that are in the files, and gives the state as this definition encodes it.
+// load folds a stored state, derives the values that are in the files, and gives the state as this definition encodes it.
 func (p *Merger) load(key, state []byte) (_ []byte, err error) {
 	p.row.Reset()
 	if len(state) == 0 {
 		return nil, nil
 	}
-	if old := p.before.row; p.converter != nil {
+	if p.converter != nil {
+		old := p.before.row
 		old.Reset()
 		if err := old.Fold(state); err != nil {
 			return nil, err
@@ -253,7 +255,7 @@ func (p *Merger) merge(key, state, changes []byte, from basis) (*Merged, error) 
 			look.before = p.was
 		}
 	}
-	// The row is about to change under the view of how it was.
+	// agesFrom is read now, as p.before shares the row that Fold is about to change.
 	var agedFrom int64
 	if p.sifter != nil && from == onState && (len(changes) > 0 || row.passedOver > 0) && !p.hasAged(clock) {
 		agedFrom = p.before.agesFrom(row.table, clock)
@@ -272,25 +274,25 @@ func (p *Merger) merge(key, state, changes []byte, from basis) (*Merged, error) 
 			return nil, err
 		}
 	}
-	row.published = true
+	row.isCommitted = true
 	contested := row.contested
 	if err := p.derive(key, kept, changes, &look); err != nil {
 		return nil, err
 	}
 	if agedFrom != 0 && !isCorrecting {
-		p.keep(key, &look, agedFrom)
+		p.spareFromExpiry(key, &look, agedFrom)
 	}
 	if known := row.unread.without(p.moment.Known); known != row.unread && p.after.earliest >= p.moment.KnownSince {
 		row.unread = known
 		p.after.deriveColumns(key, clock, &look)
 	}
-	shows := from == fromNothing || p.differs()
-	if shows && row.writtenAt != clock && !row.erased {
+	isVisible := from == fromNothing || p.differs()
+	if isVisible && row.writtenAt != clock && !row.erased {
 		row.writtenAt = clock
 		p.after.deriveWrittenAt(key, clock)
 	}
 	p.state = row.Append(p.state[:0])
-	out := p.result(p.after, p.state, shows, shows || !bytes.Equal(p.state, state))
+	out := p.result(p.after, p.state, isVisible, isVisible || !bytes.Equal(p.state, state))
 	if isCorrecting && out.Area == Expired {
 		return nil, ErrWouldExpire
 	}
@@ -319,7 +321,7 @@ func (p *Merger) derive(key, state, changes []byte, look *lookups) error {
 	return nil
 }
 
-// differs reports whether a reader could tell the row from its published version.
+// differs reports whether a reader could tell the row from its stored version.
 func (p *Merger) differs() bool {
 	before, after := p.before, p.after
 	if !p.moment.IsCopy && (before.pending != after.pending || !bytes.Equal(before.folder, after.folder)) {
@@ -346,14 +348,14 @@ func (p *Merger) DiffersIn(column int) bool {
 	return !p.row.table.Columns[column].Hidden && !p.after.values[column].Equal(&p.was[column])
 }
 
-func (p *Merger) result(v *view, state []byte, shows, changed bool) *Merged {
+func (p *Merger) result(v *view, state []byte, isVisible, changed bool) *Merged {
 	out := &p.out
 	v.setPlace(&out.Place, p.moment.Clock)
 	out.Row, out.Values, out.State = p.row, v.values, state
 	if v == p.before {
 		out.Values = p.was
 	}
-	out.Shows, out.Changed, out.Finished, out.WasFinished = shows, changed, p.moment.Clock >= v.finishesAt, p.moment.Clock >= v.finishesAt
+	out.IsVisibleChange, out.Changed, out.Finished, out.WasFinished = isVisible, changed, p.moment.Clock >= v.finishesAt, p.moment.Clock >= v.finishesAt
 	out.Deadline, out.OverdueSince, out.Missing = v.next, v.overdueSince, v.missing
 	out.Shortened, out.Outranked = false, 0
 	return out

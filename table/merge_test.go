@@ -110,8 +110,8 @@ func TestAFinishedRowGetsWhatItsDimensionBringsLater(t *testing.T) {
 		t.Errorf("Missing is %q, which should stand for x alone", l.row.Missing)
 	}
 	l.with(items{"x": "toys"}).flush().shows("kind=toys")
-	if len(l.row.Missing) > 0 || !l.row.Shows {
-		t.Errorf("Missing is %q and Shows %v", l.row.Missing, l.row.Shows)
+	if len(l.row.Missing) > 0 || !l.row.IsVisibleChange {
+		t.Errorf("Missing is %q and Shows %v", l.row.Missing, l.row.IsVisibleChange)
 	}
 	l.with(items{"x": "tools", "y": "food"}).flush(l.event("pay", day(0))).shows("kind=toys")
 	l.flush(l.event("create", day(-1), "item=y")).shows("kind=food")

@@ -12,6 +12,10 @@ import (
 // An event is old if its day is past drop_after when it is merged. No old event may take a row with it, so a row
 // that has some keeps two merges of each such milestone: that of the old events and that of the recent ones.
 // Each obeys the merge laws, and what the row shows is a function of the two, so order and flushes play no part.
+//
+// Say that rows are partitioned by the first of [created, paid], with drop_after 30d, and that a row was paid today.
+// Then its `create` event arrives, dated 90 days ago. The sifter sets that aside as old. Being the milestone's only event
+// it still shows, but as a placer it would expire the row. So it is passed over (Row.passedOver is 1), and `paid` places the row.
 
 // cutoff tells old events from recent ones at one clock.
 type cutoff struct {
@@ -116,8 +120,8 @@ func (s *sifter) dropRepeats() {
 	}
 }
 
-// show sets a row's milestones. Those in the set ignore their old events, if the recent ones reach them.
-func (s *sifter) show(r *Row, ignoring uint64) {
+// setMilestones sets a row's milestones. Those in the set ignore their old events, if the recent ones reach them.
+func (s *sifter) setMilestones(r *Row, ignoring uint64) {
 	s.shown = s.old.appendFacts(s.recent.appendFacts(s.shown[:0], allMilestones), ^(ignoring & s.recent.happened()))
 	r.forgetMilestones()
 	r.refold(s.shown)
@@ -153,16 +157,16 @@ func (s *sifter) choose(v *view, key []byte, look *lookups, hasAged bool) {
 	}
 	// That is not so of an old part, which may leave the milestone's time and values as they are, and still counts.
 	if first&r.parted != 0 {
-		s.show(r, 0)
+		s.setMilestones(r, 0)
 		if survives() {
 			return
 		}
 	}
-	s.show(r, first)
+	s.setMilestones(r, first)
 	if survives() || s.recent.happened() == 0 {
 		return
 	}
-	s.show(r, allMilestones)
+	s.setMilestones(r, allMilestones)
 	for !survives() {
 		// An old event that is its milestone's only one stands, but does not place the row.
 		_, i := r.placingDay()

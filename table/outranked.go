@@ -9,7 +9,8 @@ type contest struct {
 
 // countOutranked counts the changes that lost to a stored state and differ from it. p.row holds their merge.
 func (p *Merger) countOutranked(state, changes []byte) (count int) {
-	if t := p.row.table; p.contest == nil {
+	if p.contest == nil {
+		t := p.row.table
 		p.contest = &contest{state: t.NewRow(), event: t.NewRow(), storedPart: t.NewRow(), shownPart: t.NewRow()}
 	}
 	c := p.contest
@@ -41,8 +42,7 @@ func (c *contest) findRivals(e entry, merged *Row) bool {
 	return true
 }
 
-// An event that ranks higher has lost too if the stored row still shows, which is how an old event is ignored.
-
+// lostItsTime also holds for an event that ranks higher if the stored time still shows, which is how an old event is ignored.
 func (c *contest) lostItsTime(e entry) bool {
 	stored, shown := c.stored.picked[e.milestone], c.shown.picked[e.milestone]
 	switch {

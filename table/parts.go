@@ -17,7 +17,7 @@ import (
 // PartBytesMax is the longest id of a part.
 const PartBytesMax = 1024
 
-// part is one event of a part, or the merge of several. Its time is value.NoTime if the part was erased.
+// part is one event of a part, or the merge of several. Its time is value.NoTime if the part was cleared.
 type part struct {
 	id   []byte
 	time int64
@@ -110,7 +110,7 @@ func (r *Row) settleParts(m int) (ok bool) {
 	return true
 }
 
-// findPart gives the part with an id, erased or not, or nil.
+// findPart gives the part with an id, cleared or not, or nil.
 func (r *Row) findPart(milestone int, id []byte) *part {
 	if i, found := slices.BinarySearchFunc(r.parts[milestone], part{id: id}, comparePartIDs); found {
 		return &r.parts[milestone][i]

@@ -80,7 +80,7 @@ func (r *Row) placingDay() (day int64, index int) {
 type dating struct {
 	// placer is the index of the one that gave the day. It is -1 if the day is just that of the event's time.
 	placer int
-	day    int64 // Never for an event that erases its milestone
+	day    int64 // Never for an event that clears its milestone
 }
 
 // date dates an entry. It uses the row as scratch space.

@@ -30,7 +30,7 @@ func (v *view) area(clock int64) Area {
 	t := v.row.table
 	expiresAt := v.expiresAt(t, clock)
 	if v.pending || v.lastDay == 0 {
-		v.reached(expiresAt, clock)
+		v.hasPassedElseSchedule(expiresAt, clock)
 	}
 	switch {
 	case v.row.erased:
@@ -62,9 +62,9 @@ func (v *view) agesFrom(t *Table, clock int64) int64 {
 	return max(t.Zone.Day(cmp.Or(v.newest, v.row.writtenAt, clock)), v.row.keptFrom)
 }
 
-// keep saves a stored row that its changes, and not its age, would drop: they have taken away or undone the time that
-// placed it, and left only older ones. Those place it nowhere, and it lasts as long as it would have.
-func (p *Merger) keep(key []byte, look *lookups, agedFrom int64) {
+// spareFromExpiry keeps a stored row that would expire only because a change has cleared or undone the time that placed it,
+// and left only older ones. The row then has no time partition, and expires when it would have.
+func (p *Merger) spareFromExpiry(key []byte, look *lookups, agedFrom int64) {
 	row, clock := p.row, p.moment.Clock
 	for clock >= p.after.expiresAt(row.table, clock) {
 		_, placer := row.placingDay()

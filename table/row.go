@@ -20,8 +20,8 @@ type Row struct {
 	picked, times []int64
 	facts         []fact
 	byID          []int // milestone index by ID, or -1
-	// wholeByID has -1 for a milestone with parts too, since an entry for the whole of one is damage.
-	wholeByID []int
+	// partlessByID has -1 for a milestone with parts too, since an entry for the whole of one is damage.
+	partlessByID []int
 	// timeByTag has the milestone's index for each first byte of an entry that is only a time in seconds, or else -1.
 	timeByTag [256]int8
 	// final, detailed and parted have a bit for each such milestone.
@@ -44,10 +44,10 @@ type Row struct {
 	corrections []Correction
 	unpinned    []byte
 
-	// The rest is set once a row has been published.
-	published bool
-	writtenAt int64
-	unread    unread
+	// The rest is set once a flush has merged the row.
+	isCommitted bool
+	writtenAt   int64
+	unread      unread
 	// aside holds the two merges of each milestone that has old events, and passedOver counts the placers that do not apply.
 	aside      []byte
 	passedOver int
@@ -58,7 +58,7 @@ type Row struct {
 
 	// The rest is for a table that settles.
 	parts      [][]part // by milestone index
-	partCounts []int64  // likewise, without those that were erased
+	partCounts []int64  // likewise, without those that were cleared
 	latestPart []int64  // likewise
 	// allOf and undoing list those settings.
 	allOf, undoing []link
@@ -108,7 +108,7 @@ func (t *Table) NewRow() *Row {
 		}
 		r.facts[i] = fact{cells: make([]rankedCell, len(m.Columns))}
 		for len(r.byID) <= m.ID {
-			r.byID, r.wholeByID = append(r.byID, -1), append(r.wholeByID, -1)
+			r.byID, r.partlessByID = append(r.byID, -1), append(r.partlessByID, -1)
 		}
 		r.byID[m.ID] = i
 		if m.Final {
@@ -120,7 +120,7 @@ func (t *Table) NewRow() *Row {
 		if m.HasParts {
 			r.parted, r.totals = r.parted|1<<i, make([]total, max(len(r.totals), len(m.Columns)))
 		} else {
-			r.wholeByID[m.ID] = i
+			r.partlessByID[m.ID] = i
 		}
 	}
 	r.allOf, r.undoing = t.links()
@@ -173,7 +173,7 @@ func (r *Row) Reset() {
 	for _, column := range r.lookups {
 		r.found[column].SetNull()
 	}
-	r.erased, r.published, r.writtenAt = false, false, value.NoTime
+	r.erased, r.isCommitted, r.writtenAt = false, false, value.NoTime
 	r.unread, r.aside, r.passedOver, r.keptFrom, r.corrections = unread{}, nil, 0, 0, nil
 	r.beginChanges()
 }
@@ -308,14 +308,9 @@ func withTime(times []int64) (set uint64) {
 // finished is a clock that has always passed.
 const finished int64 = math.MinInt64
 
-// FinishesAt is the first clock at which the row is finished, as it stands.
-func (r *Row) FinishesAt() int64 {
-	_, _, finishesAt := r.span()
-	return finishesAt
-}
-
-func (r *Row) span() (earliest, newest, finishesAt int64) {
-	// Taking one away puts value.NoTime last among unsigned numbers, so the loop needs no branch.
+// timeBounds also gives the first clock at which the row is finished, as it stands.
+func (r *Row) timeBounds() (earliest, newest, finishesAt int64) {
+	// Subtracting 1 turns value.NoTime (0) into the largest unsigned number, so min skips it without a branch.
 	before := uint64(math.MaxUint64)
 	for _, at := range r.times {
 		before, newest = min(before, uint64(at)-1), max(newest, at)

@@ -272,7 +272,6 @@ func (t *Table) LocalTime(instant int64) *time.Time {
 	if instant == value.NoTime {
 		return nil
 	}
-
 	return new(t.Zone.Time(instant))
 }
 

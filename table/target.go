@@ -28,7 +28,7 @@ func (t *Table) ParseTarget(text string) (Target, error) {
 	return target, nil
 }
 
-// findTarget prefers a column to a milestone of the same name, as that is what a row shows.
+// findTarget prefers a `from` column to a milestone of the same name, and that to a column which shows a milestone.
 func (t *Table) findTarget(name string) (Target, error) {
 	column := slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
 	milestone := slices.IndexFunc(t.Stages(), func(m Milestone) bool { return strings.EqualFold(m.Name, name) })

@@ -127,7 +127,7 @@ func (k *Tracker) eachFound(ctx context.Context, source Source, q Query, each fu
 		return err
 	}
 	// One more than a page tells whether there is a next.
-	wanted := table.IndexRange{Name: q.Name, Term: index.Term([]byte(text)), Before: q.Before, Limit: q.Limit + 1}
+	wanted := table.IndexRange{Term: index.Term([]byte(text)), Before: q.Before, Limit: q.Limit + 1}
 	for {
 		postings, err := source.Postings(ctx, wanted)
 		if err != nil {
@@ -160,7 +160,7 @@ func (k *Tracker) eachFound(ctx context.Context, source Source, q Query, each fu
 // meantValue does not go by a cursor, so that every page is of the same value.
 func meantValue(ctx context.Context, source Source, index *table.Index, texts []string) (string, error) {
 	for _, text := range texts[:len(texts)-1] {
-		postings, err := source.Postings(ctx, table.IndexRange{Name: index.Name, Term: index.Term([]byte(text)), Limit: 1})
+		postings, err := source.Postings(ctx, table.IndexRange{Term: index.Term([]byte(text)), Limit: 1})
 		if err != nil || len(postings) > 0 {
 			return text, err
 		}

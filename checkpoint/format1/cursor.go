@@ -41,8 +41,8 @@ func (c *Cursor) Next() bool {
 	var hasKey, hasState bool
 	if c.reader.textKeys {
 		c.key, c.keys, hasKey = cutBytes(c.keys)
-	} else if hasKey = len(c.keys) >= 8; hasKey {
-		c.key, c.keys = c.reader.appendIntegerKey(c.key[:0], c.keys), c.keys[8:]
+	} else if len(c.keys) >= 8 {
+		c.key, c.keys, hasKey = c.reader.appendIntegerKey(c.key[:0], c.keys), c.keys[8:], true
 	}
 	c.state, c.states, hasState = cutBytes(c.states)
 	if !hasKey || !hasState {
@@ -102,14 +102,12 @@ func pagesOf(tail *tail, chunk *format.ColumnChunk) ([]page, error) {
 	if err := tail.decodeIndex(chunk.OffsetIndexOffset, chunk.OffsetIndexLength, &index); err != nil {
 		return nil, err
 	}
-	pages := make([]page, len(index.PageLocations))
-	for i, at := range index.PageLocations {
+	for _, at := range index.PageLocations {
 		if at.Offset < 0 || at.CompressedPageSize <= 0 || at.Offset > tail.indexOffset-int64(at.CompressedPageSize) {
 			return nil, damaged("a page lies outside the file")
 		}
-		pages[i] = at
 	}
-	return pages, nil
+	return index.PageLocations, nil
 }
 
 type pageBuffer struct{ stored, plain []byte }

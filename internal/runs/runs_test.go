@@ -62,3 +62,38 @@ func FuzzUnpack(f *testing.F) {
 		}
 	})
 }
+
+// Keys are lone, equal, or alike only in their first eight bytes. Each value is its run's number.
+func TestAMergeJoinsExactlyTheEqualKeys(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	keys := []string{"", "\x00", "a", "a\x00", "b", "eight by", "eight by\x00", "eight byte", "eight bytes", "z"}
+	dir := t.TempDir()
+	for range 500 {
+		spool, want := NewSpool(dir, 1<<20), map[string][]byte{}
+		all := make([]*Run, r.IntN(7))
+		for i := range all {
+			all[i] = spool.NewRun()
+			for _, key := range keys {
+				if r.IntN(3) > 0 {
+					continue
+				}
+				want[key] = append(want[key], byte(i))
+				if err := all[i].Add([]byte(key), []byte{byte(i)}); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		left := slices.Sorted(maps.Keys(want))
+		err := Each(ReadAll(all, Span{}), func(key, value []byte) error {
+			if len(left) == 0 || string(key) != left[0] || !bytes.Equal(slices.Sorted(slices.Values(value)), want[left[0]]) {
+				return fmt.Errorf("got %q with %v", key, value)
+			}
+			left = left[1:]
+			return nil
+		})
+		if err != nil || len(left) > 0 {
+			t.Fatalf("%v, with %q to come of %v", err, left, want)
+		}
+		spool.Close()
+	}
+}

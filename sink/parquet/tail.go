@@ -67,7 +67,8 @@ func encodeTail(footer *format.FileMetaData, indexes []pageIndex, offset int64, 
 	// Readers expect each kind of index to lie together.
 	columns := len(footer.ColumnOrders)
 	for i := range indexes {
-		if c := &footer.RowGroups[i/columns].Columns[i%columns]; !indexes[i].unbounded {
+		if !indexes[i].unbounded {
+			c := &footer.RowGroups[i/columns].Columns[i%columns]
 			c.ColumnIndexOffset, c.ColumnIndexLength = put(&indexes[i].ranges)
 		}
 	}

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -236,5 +237,27 @@ func TestAbbreviationsOfTheReadersZone(t *testing.T) {
 		if winter, err := r.Time([]byte(texts[1])); winter-summer != hour {
 			t.Errorf("%s: the hour that occurs twice is %d apart, %v", zone, winter-summer, err)
 		}
+	}
+}
+
+func TestTheShortCutForStandardTimesAgreesWithTheGeneralReader(t *testing.T) {
+	r, reader := rand.New(rand.NewPCG(1, 1)), &Reader{Zone: mustZone(t, "America/Santiago")}
+	taken := 0
+	for range 50_000 {
+		text := fmt.Appendf(nil, "%d-%02d-%02d%c%02d:%02d:%02d", 1998+r.IntN(104), r.IntN(14), r.IntN(33), " T"[r.IntN(2)], r.IntN(25), r.IntN(61), r.IntN(61))
+		if r.IntN(3) == 0 {
+			text[r.IntN(len(text))] = byte(r.IntN(256))
+		}
+		if _, ok := standardTime(text); ok {
+			taken++
+		}
+		got, err := reader.Time(text)
+		want, wantErr := reader.read(text, false)
+		if got != reader.instant(want) || (err == nil) != (wantErr == nil) {
+			t.Fatalf("%q gives %d, %v; want %d, %v", text, got, err, reader.instant(want), wantErr)
+		}
+	}
+	if taken == 0 {
+		t.Error("no time took the short cut")
 	}
 }
