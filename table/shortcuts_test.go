@@ -19,7 +19,7 @@ func TestAUsedMergerAgreesWithANewOne(t *testing.T) {
 			got, err := used.Merge(key, nil, slices.Concat(events...))
 			r.holds("merging", err, nil)
 			want := r.merge(now, nil, events...)
-			r.holds("that earlier rows play no part", fmt.Sprint(describe(r.table, got), got.Place, got.State), fmt.Sprint(describe(r.table, want), want.Place, want.State))
+			r.holds("that earlier rows play no part", []any{describe(r.table, got), got.FirstDay, got.LastDay, got.State}, []any{describe(r.table, want), want.FirstDay, want.LastDay, want.State})
 		}
 	})
 }
