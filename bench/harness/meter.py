@@ -5,7 +5,7 @@ import re
 import select
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,9 +38,26 @@ def peak_bytes(pid: int) -> int:
     return int(found[1]) * 1024 if found else 0
 
 
-def written_bytes(pid: int) -> int:
-    """What a process has written to disks, in whole pages. Unlike wchar, it leaves out sockets."""
-    return int(psutil.Process(pid).io_counters().write_bytes)
+@dataclass
+class Usage:
+    """What a running process has used so far, or between two readings."""
+
+    cpu_seconds: float
+    # Written to disks, in whole pages. Sockets are left out.
+    written_bytes: int
+
+    @classmethod
+    def of(cls, pid: int) -> "Usage":
+        process = psutil.Process(pid)
+        return cls(cpu_seconds(process), process.io_counters().write_bytes)
+
+    def __sub__(self, earlier: "Usage") -> "Usage":
+        return Usage(self.cpu_seconds - earlier.cpu_seconds, self.written_bytes - earlier.written_bytes)
+
+
+def size_bytes(paths: Iterable[Path]) -> int:
+    """The total of the files among some paths."""
+    return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 def until_exit(started: Service, since: float) -> Cost:

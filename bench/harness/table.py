@@ -28,7 +28,9 @@ class Table:
         self.folder = emptied(folder)
         self.warehouse, self.state, self.log = folder / "warehouse", folder / "state", folder / "accrue.log"
         self.address = f"{LOOPBACK}:{free_ports(1)[0]}"
-        self.config = accrue.configure(folder / "accrue.yaml", definition, server={"listen": self.address}, **sections)
+        self.config, self._definition = folder / "accrue.yaml", definition
+        self.sections: dict[str, Any] = {"server": {"listen": self.address}}
+        self.configure(**sections)
         self.summary: dict[str, Any] = {}
         for dimension in dimensions.glob("*.csv"):
             shutil.copy(dimension, folder)
@@ -46,6 +48,11 @@ class Table:
         if broker:
             sections["kafka"] = {"brokers": [broker.address], "start": "earliest"}
         return cls(folder, workload.definition, workload.folder, binary, **sections)
+
+    def configure(self, **sections: object) -> None:
+        """Adds or replaces sections, for the next command."""
+        self.sections |= sections
+        accrue.configure(self.config, self._definition, **self.sections)
 
     def backfill(self, clock: str, *paths: str | Path, **expected: int) -> Cost:
         """Times a backfill from start to exit. Its summary must have the expected counts."""

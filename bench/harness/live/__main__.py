@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from components import accrue
-from harness.live import flushes, iceberg, memory, publishing, size, speed
+from harness.live import flushes, iceberg, memory, paimon, publishing, size, sizing, speed
 from harness.live.session import Build, Figures, Session
 from harness.live.stream import MINUTES_MAX
 from harness.measures.figure import Figure
@@ -29,6 +29,8 @@ PARTS: dict[str, Callable[[Session], Figures]] = {
     "iceberg": iceberg.upkeep,
     "iceberg-freshness": iceberg.freshness,
     "iceberg-catch-up": iceberg.catch_up,
+    "paimon": paimon.race,
+    "sizing": sizing.measure,
 }
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "accrue-bench"
 
@@ -48,11 +50,14 @@ def _options() -> argparse.Namespace:
     add("--orders-a-day", type=int, default=200_000, metavar="N", help="default: %(default)s")
     add("--minutes", type=int, default=1000, metavar="N", help="fed by flush, large and iceberg (default: %(default)s)")
     add("--flush-every-ms", type=int, default=150, metavar="N", help="how long each lasts (default: %(default)s)")
-    add("--rounds", type=int, default=3, metavar="N", help="of speed (default: %(default)s)")
+    add("--rounds", type=int, default=3, metavar="N", help="of speed and of scans (default: %(default)s)")
+    add("--commits", type=int, default=15, metavar="N", help="measured by paimon (default: %(default)s)")
     add("--cache", type=Path, default=CACHE, metavar="DIR", help="keeps the inputs (default: %(default)s)")
     options = parser.parse_args()
     if not 1 <= options.minutes <= MINUTES_MAX or options.orders_a_day < 2000:
         parser.error(f"--minutes must be from 1 to {MINUTES_MAX}, and --orders-a-day at least 2000")
+    if not 1 <= options.commits <= paimon.COMMITS_MAX:
+        parser.error(f"--commits must be from 1 to {paimon.COMMITS_MAX}")
     if min(options.rounds, options.flush_every_ms) < 1:
         parser.error("--rounds and --flush-every-ms must be at least 1")
     if missing := [binary for binary in options.binaries if not binary.is_file()]:
@@ -78,7 +83,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="scratch-", dir=cache)))
-        sizes = options.orders_a_day, options.minutes, options.flush_every_ms, options.rounds
+        sizes = options.orders_a_day, options.minutes, options.flush_every_ms, options.rounds, options.commits
         session = Session(builds, cache, scratch, *sizes, cleanup)
         for name in options.only:
             since = time.monotonic()

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import mean
 
-import psutil
-
 from harness import meter
 from harness.live.session import Build, Figures, Session
 from harness.live.stream import Stream
-from harness.live.traffic import traffic
+from harness.live.traffic import Traffic, loaded, traffic
 from harness.measures.figure import Figure
 from harness.table import Table
 
@@ -30,48 +28,40 @@ class Run:
     flushes: int
     readers_megabytes: float
     peak_bytes: int
-    table: Table
 
 
 @cache  # both parts need the run on ten days
 def _run(session: Session, build: Build, *, older: bool) -> Run:
-    if build.paces_publishing:
-        return feed(session, build, {"publish_every": "1h"}, session.minutes, older=older)
-    return feed(session, build, {}, min(session.minutes, UNPACED_MINUTES_MAX), older=older)
+    stream, sink, count = Stream(session.cache, session.orders_a_day), {"publish_every": "1h"}, session.minutes
+    if not build.paces_publishing:
+        sink, count = {}, min(count, UNPACED_MINUTES_MAX)
+    table = loaded(session, build, stream, sink, older=older)
+    with traffic(session, table, flush_every=f"{session.flush_every_ms}ms") as live:
+        return feed(live, stream, count, session.flush_every_ms)
 
 
 def feed(
-    session: Session,
-    build: Build,
-    sink: dict[str, str],
-    count: int,
-    *,
-    older: bool = False,
-    watch: Callable[[Table], None] = lambda _: None,
+    live: Traffic, stream: Stream, count: int, flush_every_ms: int, watch: Callable[[Table], None] = lambda _: None
 ) -> Run:
-    """Feeds some minutes, and calls watch after each."""
-    stream, sink = Stream(session.cache, session.orders_a_day), sink | {"flush_every": f"{session.flush_every_ms}ms"}
-    with traffic(session, build, stream, sink, older=older) as live:
-        pid, minutes, start = live.running.process.pid, stream.minutes(), time.time() + WARM_UP_SECONDS
-        process = psutil.Process(pid)
-        live.flush(stream.late_orders(count, start, session.flush_every_ms / 1000) + next(minutes))
-        time.sleep(max(0, start - time.time()))
-        live.settle()
+    """Feeds some minutes, one for each flush, and calls watch after each."""
+    pid, minutes, start = live.running.process.pid, stream.minutes(), time.time() + WARM_UP_SECONDS
+    live.flush(stream.late_orders(count, start, flush_every_ms / 1000) + next(minutes))
+    time.sleep(max(0, start - time.time()))
+    live.settle()
 
-        files, flushes = set(live.table.readers_files()), live.flushes
-        readings = [(meter.written_bytes(pid) / 1e6, meter.cpu_seconds(process))]
-        for minute in itertools.islice(minutes, count):
-            live.flush(minute)
-            readings.append((meter.written_bytes(pid) / 1e6, meter.cpu_seconds(process)))
-            watch(live.table)
-        flushes = live.flushes - flushes
-        live.settle()
-        published = sum(file.stat().st_size for file in set(live.table.readers_files()) - files)
-        peak = meter.peak_bytes(pid)
-    if readings[-1][0] == 0:
-        raise RuntimeError(f"the kernel counts no writes in {session.scratch}; give a --cache on a disk")
-    written, cpu = ([b - a for a, b in itertools.pairwise(series)] for series in zip(*readings, strict=True))
-    return Run(written, cpu, flushes, published / 1e6, peak, live.table)
+    files, flushes, readings = set(live.table.readers_files()), live.flushes, [meter.Usage.of(pid)]
+    for minute in itertools.islice(minutes, count):
+        live.flush(minute)
+        readings.append(meter.Usage.of(pid))
+        watch(live.table)
+    flushes = live.flushes - flushes
+    live.settle()
+    if readings[-1].written_bytes == 0:
+        raise RuntimeError(f"the kernel counts no writes in {live.table.folder}; give a --cache on a disk")
+    used = [after - before for before, after in itertools.pairwise(readings)]
+    published = meter.size_bytes(set(live.table.readers_files()) - files)
+    megabytes, cpu = [each.written_bytes / 1e6 for each in used], [each.cpu_seconds for each in used]
+    return Run(megabytes, cpu, flushes, published / 1e6, meter.peak_bytes(pid))
 
 
 def _figures(run: Run, where: str, *, targets: bool) -> list[Figure]:

@@ -17,8 +17,8 @@ from components.process import ROOT, run
 from harness import workload
 from harness.live import flushes
 from harness.live.session import Build, Figures, Session
-from harness.live.stream import CUT, Stream
-from harness.live.traffic import traffic
+from harness.live.stream import CREATE, ZONE, Stream
+from harness.live.traffic import loaded, traffic
 from harness.measures.figure import Figure
 from harness.meter import Cost
 from harness.table import Table
@@ -83,9 +83,9 @@ def _scans(table: Table, worst: list[Moment], rounds: int) -> list[Figure]:
     # Without its JSON the table is written anew, and the old files stay for their grace.
     for file in _current(table).parent.glob("v*"):
         file.unlink()
-    (empty := table.folder / "empty" / "dwd_trade_order_create_di.jsonl").parent.mkdir()
+    empty = table.folder / f"{CREATE}.jsonl"
     empty.touch()
-    table.backfill(f"{datetime.now(CUT.tzinfo):%Y-%m-%d %H:%M:%S.%f}", empty)
+    table.backfill(f"{datetime.now(ZONE):%Y-%m-%d %H:%M:%S.%f}", empty)
     moments = [Moment.of(table), *worst]
     paths = [_current(table).with_name(f"moment-{i}.metadata.json") for i in range(len(moments))]
     for path, moment in zip(paths, moments, strict=True):
@@ -115,7 +115,10 @@ def _upkeep(session: Session, build: Build) -> list[Figure]:
         seen = [*worst, now]
         worst[:] = max(seen, key=lambda m: m.dead_rows / m.rows), max(seen, key=lambda m: m.files)
 
-    fed = flushes.feed(session, build, ICEBERG, session.minutes, watch=watch)
+    stream = Stream(session.cache, session.orders_a_day)
+    table = loaded(session, build, stream, ICEBERG)
+    with traffic(session, table, flush_every=f"{session.flush_every_ms}ms") as live:
+        fed = flushes.feed(live, stream, session.minutes, session.flush_every_ms, watch)
     figures = [
         Figure("Written for a minute's events, with Iceberg, mean", mean(fed.megabytes), "MB", 4, 1.5),
         Figure("CPU for that flush and its snapshot, mean", mean(fed.cpu_seconds), "s", 0.25, 0.08),
@@ -124,9 +127,9 @@ def _upkeep(session: Session, build: Build) -> list[Figure]:
         Figure("Peak memory", fed.peak_bytes / 2**20, "MiB", None),
         Figure("Deleted positions for each 100 rows, at most", 100 * worst[0].dead_rows / worst[0].rows, "", None),
         Figure("Data and delete files, at most", worst[1].files, "", None),
-        *_scans(fed.table, worst, session.rounds),
+        *_scans(table, worst, session.rounds),
     ]
-    shutil.rmtree(fed.table.folder)
+    shutil.rmtree(table.folder)
     return figures
 
 
@@ -136,13 +139,13 @@ def _freshness(session: Session, build: Build) -> Figure:
     probes = stream.late_orders(10 * sends, time.time() + 3600, 0)[:sends]
     appeared: dict[Path, float] = {}
     acked = []
-    with traffic(session, build, stream, ICEBERG | {"flush_every": f"{FLUSH_SECONDS}s"}) as live:
+    with traffic(session, loaded(session, build, stream, ICEBERG), flush_every=f"{FLUSH_SECONDS}s") as live:
 
         def watch() -> None:
             while not stop.wait(0.01):
                 appeared.setdefault(_current(live.table), time.monotonic())
 
-        events, size = itertools.chain.from_iterable(stream.minutes()), stream.events_a_minute // SENDS_A_FLUSH
+        events, size = stream.events(), stream.events_a_minute // SENDS_A_FLUSH
         with ThreadPoolExecutor() as pool:
             watching, start = pool.submit(watch), time.monotonic()
             try:

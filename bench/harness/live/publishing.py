@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.live.session import Build, Figures, Session
 from harness.live.stream import Stream
-from harness.live.traffic import traffic
+from harness.live.traffic import loaded, traffic
 from harness.measures.figure import Figure
 from harness.table import Table
 
@@ -46,7 +46,7 @@ def _run(session: Session, build: Build, orders_a_day: int, seconds: float) -> l
     if not build.paces_publishing:
         seconds /= 4
     bursts: list[Burst] = []
-    with traffic(session, build, stream, {"flush_every": "500ms"}) as live:
+    with traffic(session, loaded(session, build, stream, {}), flush_every="500ms") as live:
         seen, start, total, now = _sizes(live.table), time.monotonic(), 0, 0.0
         for minute in stream.minutes():
             live.flush(minute)

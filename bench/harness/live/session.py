@@ -39,6 +39,7 @@ class Session:
     minutes: int
     flush_every_ms: int
     rounds: int
+    commits: int
     cleanup: ExitStack
     topics: set[str] = field(default_factory=set)
 

@@ -1,18 +1,12 @@
 """The size of readers' files, beside DuckDB's for the same rows."""
 
-from collections.abc import Iterable
-from pathlib import Path
-
 from harness import rows, workload
 from harness.live.session import Figures, Session
 from harness.measures.figure import Figure
+from harness.meter import size_bytes
 from harness.table import Table
 
 ORDERS = 200_000
-
-
-def _bytes_a_row(files: Iterable[Path]) -> float:
-    return sum(file.stat().st_size for file in files) / ORDERS
 
 
 def measure(session: Session) -> Figures:
@@ -29,7 +23,7 @@ def measure(session: Session) -> Figures:
                 " (FORMAT parquet, COMPRESSION snappy, PARTITION_BY dt)",
                 {"copy": str(copy)},
             )
-        ours, theirs = _bytes_a_row(table.readers_files()), _bytes_a_row(copy.rglob("*.parquet"))
+        ours, theirs = (size_bytes(files) / ORDERS for files in (table.readers_files(), copy.rglob("*.parquet")))
         figures[build] = [
             Figure(f"Readers' bytes a row, {ORDERS:,} orders over 30 days", ours, "bytes", 120, round(theirs, 1)),
             Figure("DuckDB's, for the same columns and folders with Snappy", theirs, "bytes", None),

@@ -1,4 +1,4 @@
-"""A loaded table under `accrue run`, fed one minute of the stream for each flush."""
+"""A loaded table under `accrue run`, and ways to feed it the rest of the stream."""
 
 import os
 import time
@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from components import accrue
+from harness import meter
 from harness.live.session import Build, Record, Session
-from harness.live.stream import CUT, Stream
+from harness.live.stream import ZONE, Stream
+from harness.meter import Cost
 from harness.table import Table, poll
 
 FLUSHES, RECORDS = "accrue_flush_duration_seconds_count", "accrue_consumer_records_total"
@@ -34,17 +36,38 @@ class Traffic:
         poll(self.running, self._has_flushed, 0.02)
         self._manifests = self._list_manifests()
 
-    def settle(self) -> None:
-        """Returns just after a flush that has all that was sent, and fails unless all of it was applied."""
+    def await_records(self) -> None:
+        """Returns once all that was sent has been read, and fails unless all of it was applied."""
         poll(self.running, lambda: self.running.metric(RECORDS) >= self.sent, 0.02)
         if (applied := self.running.metric(RECORDS, "applied")) != self.sent:
             raise RuntimeError(f"of {self.sent} records, {applied:.0f} were applied")
         if self.running.metric("accrue_flush_failures_total") > 0:
             raise RuntimeError(f"a flush failed:\n{self.running.log_tail()}")
+
+    def settle(self) -> None:
+        """Returns just after a flush that has all that was sent."""
+        self.await_records()
         self._has_flushed()
         for _ in range(2):  # the first may have begun before the last record came
             poll(self.running, self._has_flushed, 0.02)
         self._manifests = self._list_manifests()
+
+    def trickle(self, records: list[Record], stream: Stream) -> None:
+        """Sends records one at a time, at the stream's mean rate."""
+
+        def paced() -> Iterator[Record]:
+            start = time.monotonic()
+            for i, record in enumerate(records, 1):
+                time.sleep(max(0, start + 60 * i / stream.events_a_minute - time.monotonic()))
+                yield record
+
+        self.session.send(paced())
+        self.sent += len(records)
+
+    def stop(self) -> Cost:
+        """Has the process flush, publish and exit. Gives the CPU and memory of its whole life."""
+        self.running.process.terminate()
+        return meter.until_exit(self.running, time.perf_counter())
 
     def _list_manifests(self) -> set[str]:
         names = os.listdir(self.table.warehouse / "_accrue" / "shard-0" / "manifests")
@@ -55,16 +78,22 @@ class Traffic:
         return self.flushes > before
 
 
-@contextmanager
-def traffic(
-    session: Session, build: Build, stream: Stream, sink: dict[str, str], *, older: bool = False
-) -> Iterator[Traffic]:
-    """Backfills the history, and runs the table until its first flush."""
+def loaded(
+    session: Session, build: Build, stream: Stream, sink: dict[str, str], *, older: bool = False, name: str = "table"
+) -> Table:
+    """Backfills the stream's history into a new table."""
     files = [*stream.history, *(stream.older if older else [])]
     sections = {"kafka": session.kafka(stream.topics, "latest"), "sink": sink | {"success_after": stream.span(1)}}
-    table = Table(session.scratch / "table", stream.definition, stream.folder, build.binary, **sections)
-    table.backfill(f"{datetime.now(CUT.tzinfo):%Y-%m-%d %H:%M:%S}", *files, rejected=0)
+    table = Table(session.scratch / name, stream.definition, stream.folder, build.binary, **sections)
+    table.backfill(f"{datetime.now(ZONE):%Y-%m-%d %H:%M:%S}", *files, rejected=0)
     os.sync()
+    return table
+
+
+@contextmanager
+def traffic(session: Session, table: Table, **sink: str) -> Iterator[Traffic]:
+    """Runs a table, with any settings of the sink changed, and waits for its first flush."""
+    table.configure(sink=table.sections["sink"] | sink)
     with table.ready() as (running, _):
         poll(running, lambda: running.metric(FLUSHES) > 0, 0.02)
         yield Traffic(session, table, running)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from harness import workload
 from harness.bench import Bench, medians
 from harness.measures.figure import Figure
-from harness.meter import Cost
+from harness.meter import Cost, size_bytes
 from harness.workload import Workload
 
 
@@ -39,5 +39,5 @@ def state(bench: Bench) -> list[Figure]:
     table = bench.table(closed)
     clock = bench.workload.clock
     table.backfill(clock, *closed.files, rows=closed.orders)
-    size = sum(path.stat().st_size for path in table.state.rglob("*") if path.is_file())
+    size = size_bytes(table.state.rglob("*"))
     return [Figure("State for each aged-out order", size / closed.orders, "bytes", 16, 8)]

@@ -4,6 +4,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
@@ -19,34 +20,42 @@ import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.types.Row;
 
-/** Arguments: SQL-FOLDER BROKERS SCRATCH-FOLDER keep-rows|discard-rows pivot|paimon [SETTING=VALUE ...] */
+/**
+ * Arguments: SQL-FOLDER SCRATCH-FOLDER keep-rows|discard-rows pivot|paimon|paimon-history [NAME=VALUE ...]
+ *
+ * <p>A name such as ${folder} is replaced in the SQL. Any other is a setting of Flink's.
+ */
 public final class FlinkJob {
     private static final Map<Object, String> ROWS = new ConcurrentHashMap<>();
 
     private final Path scripts;
-    private final String brokers;
     private final Path folder;
     private final Configuration settings = new Configuration();
+    private final Map<String, String> variables = new HashMap<>();
     private StreamExecutionEnvironment streams;
     private StreamTableEnvironment tables;
 
     private FlinkJob(String[] arguments) {
         scripts = Path.of(arguments[0]);
-        brokers = arguments[1];
-        folder = Path.of(arguments[2]);
-        for (int i = 5; i < arguments.length; i++) {
-            String[] setting = arguments[i].split("=", 2);
-            settings.setString(setting[0], setting[1]);
+        folder = Path.of(arguments[1]);
+        for (int i = 4; i < arguments.length; i++) {
+            String[] pair = arguments[i].split("=", 2);
+            if (pair[0].startsWith("${")) {
+                variables.put(pair[0], pair[1]);
+            } else {
+                settings.setString(pair[0], pair[1]);
+            }
         }
     }
 
     public static void main(String[] arguments) throws Exception {
         FlinkJob job = new FlinkJob(arguments);
-        boolean keep = arguments[3].equals("keep-rows");
-        if (arguments[4].equals("paimon")) {
-            job.paimon(keep);
-        } else {
-            job.pivot(keep);
+        boolean keep = arguments[2].equals("keep-rows");
+        switch (arguments[3]) {
+            case "pivot" -> job.pivot(keep);
+            case "paimon" -> job.paimon(keep);
+            case "paimon-history" -> job.open(EnvironmentSettings.inBatchMode(), "paimon.sql", "history.sql");
+            default -> throw new IllegalArgumentException("no job is named " + arguments[3]);
         }
         System.exit(0);
     }
@@ -79,9 +88,10 @@ public final class FlinkJob {
         tables.createTemporarySystemFunction("time_of", TimeOf.class);
         for (String name : names) {
             for (String statement : Files.readString(scripts.resolve(name)).split(";\n")) {
-                tables.executeSql(statement
-                        .replace("${brokers}", brokers)
-                        .replace("${folder}", folder.toString().replace("'", "''")));
+                for (Map.Entry<String, String> variable : variables.entrySet()) {
+                    statement = statement.replace(variable.getKey(), variable.getValue());
+                }
+                tables.executeSql(statement);
             }
         }
     }

@@ -10,12 +10,7 @@ CREATE TEMPORARY TABLE raw_events (
     'connector' = 'kafka',
     'topic-pattern' = 'dwd_.*_di',
     'format' = 'json',
-    'scan.startup.mode' = 'earliest-offset',
-    'scan.bounded.mode' = 'latest-offset',
-    'properties.bootstrap.servers' = '${brokers}',
-    'properties.max.poll.records' = '5000',
-    'properties.receive.buffer.bytes' = '1048576',
-    'properties.fetch.max.wait.ms' = '50',
+    ${source_options},
     'properties.register.consumer.metrics' = 'false',
     'properties.enable.metrics.push' = 'false'
 );

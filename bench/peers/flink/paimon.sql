@@ -1,4 +1,4 @@
-CREATE CATALOG lake WITH ('type' = 'paimon', 'warehouse' = 'file://${folder}/warehouse');
+CREATE CATALOG lake WITH ('type' = 'paimon', 'warehouse' = '${folder}/warehouse');
 
 -- Not partitioned: only the create event knows the day, and upserts across partitions need a global index.
 -- The table holds each time as its rank, so that a sequence group picks the best event.
@@ -18,13 +18,7 @@ CREATE TABLE IF NOT EXISTS lake.`default`.orders (
     'fields.delivery_rank.sequence-group' = 'delivery_rank',
     'fields.sign_rank.sequence-group' = 'sign_rank',
     'fields.finish_rank.sequence-group' = 'finish_rank',
-    'bucket' = '2',
-    'write-only' = 'true',
-    'write-buffer-size' = '256 mb',
-    'write-buffer-spillable' = 'false',
-    'file.format' = 'parquet',
-    'file.compression' = 'snappy',
-    'metadata.stats-mode' = 'none'
+    ${table_options}
 );
 
 CREATE TEMPORARY VIEW orders AS
