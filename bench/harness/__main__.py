@@ -13,7 +13,7 @@ from components.process import ROOT, run
 from harness import chart, formats, report
 from harness.bench import Bench
 from harness.contestants import CONTESTANTS
-from harness.measures import MEASURES
+from harness.measures import MEASURES, small_race
 from harness.results import Entry, Results
 from harness.workload import emptied
 
@@ -30,6 +30,8 @@ def _names(text: str) -> list[str]:
     names = [name for word in text.split(",") for name in GROUPS.get(word, [word])]
     if unknown := [name for name in names if name not in JOBS]:
         raise argparse.ArgumentTypeError(f"{unknown[0]} is none of {', '.join([*GROUPS, *JOBS])}")
+    if set(small_race.RIVALS) <= set(names):
+        names.append("small-race")
     return list(dict.fromkeys(names))
 
 

@@ -62,3 +62,9 @@ def medians(costs: list[Cost]) -> Cost:
         int(median(cost.peak_bytes for cost in costs)),
         median(cost.broker_cpu_seconds for cost in costs),
     )
+
+
+def time_ratios(costs: list[Cost], others: list[Cost]) -> tuple[float, float]:
+    """The least and the most that any of some runs took, as a multiple of any of the others."""
+    ratios = [cost.wall_seconds / other.wall_seconds for cost in costs for other in others]
+    return min(ratios), max(ratios)

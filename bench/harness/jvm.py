@@ -21,7 +21,7 @@ def _classpath(name: str) -> str:
 
 
 def command(name: str, heap: str, folder: Path) -> list[str | Path]:
-    """Up to the main class. The parallel collector has the best throughput on few cores."""
+    """A JVM's command, up to its main class. The parallel collector has the best throughput on few cores."""
     return [
         *("java", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", f"-Xms{heap}", f"-Xmx{heap}"),
         *("--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED"),

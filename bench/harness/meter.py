@@ -85,9 +85,11 @@ def between_marks(command: Command, log: Path, broker: psutil.Process | None = N
         for mark in (b"start\n", b"stop\n"):
             if mark not in process.stdout:
                 raise RuntimeError(f"the peer ended early; see {log}:\n{peer.log_tail()}")
-            now, members = time.perf_counter(), family(process.pid)
-            readings.append((now, cpu_seconds(*members), cpu_seconds(broker) if broker else 0))
+            marked, members = time.perf_counter(), family(process.pid)
+            used = cpu_seconds(*members), cpu_seconds(broker) if broker else 0
             peak = max(peak_bytes(member.pid) for member in members)
+            # Reading the meters takes milliseconds, which must fall outside the interval at both ends.
+            readings.append((marked if readings else time.perf_counter(), *used))
             process.stdin.write(b"\n")
             process.stdin.flush()
         process.communicate()

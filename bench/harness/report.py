@@ -1,6 +1,7 @@
 """The results as Markdown."""
 
 from collections.abc import Iterator
+from statistics import median
 
 from harness.bench import medians
 from harness.measures import MEASURES
@@ -21,7 +22,7 @@ def markdown(results: Results) -> str:
             "|Runs:|Columns agreed:",
             [_contestant(standing, standings[0]) for standings in sources.values() for standing in standings],
         ),
-        markdown_table("Measure|Figure:|Must:|Goal:|Meets", [_figure(figure) for figure in figures]),
+        markdown_table("Measure|Figure:|Range:|Must:|Goal:|Meets", [_figure(figure) for figure in figures]),
         markdown_table(
             f"Input|Keys|MB:|Wall s:|CPU s:|ns a byte:|Ratio:|Ratio ≤ {FORMAT_RATIO_MAX}|ns an event:|Ratio an event:",
             [_format(entry, results.formats[0]) for entry in results.formats],
@@ -57,12 +58,15 @@ def _race_figures(sources: dict[str, list[Standing]]) -> Iterator[Figure]:
             continue
         if best := next((standing for standing in standings if not standing.is_accrue), None):
             title = f"From {source} to Parquet, against the fastest peer ({best.contestant.title})"
-            yield Figure(title, ours.rate / best.rate, "×", must, goal, more_is_better=True)
-        yield Figure(f"Peak memory from {source}", ours.cost.peak_bytes / 2**20, "MiB", 512, 384)
+            yield Figure(
+                title, ours.rate / best.rate, "×", must, goal, more_is_better=True, spread=best.times_against(ours)
+            )
+        peaks = [cost.peak_bytes / 2**20 for cost in ours.entry.runs]
+        yield Figure(f"Peak memory from {source}", median(peaks), "MiB", 512, 384, spread=(min(peaks), max(peaks)))
 
 
 def _figure(figure: Figure) -> list[str]:
-    return [figure.title, figure.spelled(), *figure.spelled_targets(), _verdict(figure)]
+    return [figure.title, figure.spelled(), figure.spelled_spread(), *figure.spelled_targets(), _verdict(figure)]
 
 
 def _verdict(figure: Figure) -> str:

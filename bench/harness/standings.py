@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.bench import medians
+from harness.bench import medians, time_ratios
 from harness.contestants import CONTESTANTS, Contestant
 from harness.meter import Cost
 from harness.results import Entry, Results
@@ -20,9 +20,7 @@ class Standing:
         return self.entry.events / self.cost.wall_seconds
 
     def times_against(self, other: "Standing") -> tuple[float, float]:
-        """The least and the most that any of these runs took, as a multiple of any of the other's."""
-        ratios = [own.wall_seconds / theirs.wall_seconds for own in self.entry.runs for theirs in other.entry.runs]
-        return min(ratios), max(ratios)
+        return time_ratios(self.entry.runs, other.entry.runs)
 
     @property
     def is_accrue(self) -> bool:

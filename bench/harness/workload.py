@@ -56,7 +56,7 @@ def in_files(folder: Path, orders: int, *flags: str, age: timedelta = AGE) -> Wo
     """Generates the files, unless the folder has them from before."""
     facts = folder / "workload.json"
     if not facts.exists():
-        end = str(date.today() - timedelta(days=1) - age)  # a day to spare, for the host's zone is not the table's
+        end = str(date.today() - timedelta(days=1) - age)  # a day to spare, as the host's zone may differ
         events = _generate(orders, end, "--out", emptied(folder), *flags)
         facts.write_text(json.dumps({"orders": orders, "events": events, "end": end}))
     return Workload(folder, **json.loads(facts.read_text()))

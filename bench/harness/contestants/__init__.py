@@ -26,7 +26,7 @@ class Contestant:
     checked_apart: bool = False
 
     def measure(self, bench: Bench, agreed: int | None) -> tuple[Cost, int]:
-        """Gives the cost of one run, and on how many columns the rows agree. They are compared while that is None."""
+        """Gives the cost of one run, and on how many columns its rows agree. It compares them if agreed is None."""
         reference = bench.reference
         if agreed is None:
             cost, made = self._run_once(bench, keeps_rows=True)

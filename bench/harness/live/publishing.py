@@ -32,7 +32,7 @@ def _sizes(table: Table) -> dict[tuple[int, int], int]:
 
 
 def _rate(bursts: list[Burst], seconds: float) -> float:
-    """Bytes a second once the free ones are spent: between the ends of bursts or, if it never paused, overall."""
+    """Bytes a second after the unpaced first 128 MiB: between the ends of bursts or, with no pause, overall."""
     paced = [burst for burst in bursts if burst.total_bytes >= FREE_BYTES and burst.end < seconds - PAUSE_SECONDS]
     if len(paced) > 1:
         return (paced[-1].total_bytes - paced[0].total_bytes) / (paced[-1].end - paced[0].end)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from harness.bench import Bench
-from harness.measures import cluster, flush, service, size
+from harness.measures import cluster, flush, service, size, small_race
 from harness.measures.figure import Figure
 
 MEASURES: dict[str, Callable[[Bench], list[Figure]]] = {
+    "small-race": small_race.measure,
     "scale": size.scale,
     "text-keys": size.text_keys,
     "scattered": flush.scattered,
