@@ -81,7 +81,7 @@ def between_marks(command: Command, log: Path, broker: psutil.Process | None = N
     with _peer(command, log) as peer:
         process = peer.process
         assert process.stdin and process.stdout
-        readings = []
+        readings: list[tuple[float, float, float]] = []
         for mark in (b"start\n", b"stop\n"):
             if mark not in process.stdout:
                 raise RuntimeError(f"the peer ended early; see {log}:\n{peer.log_tail()}")

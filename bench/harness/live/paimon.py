@@ -42,6 +42,7 @@ def _pair(what: str, ours: float, theirs: float, unit: str) -> list[Figure]:
 
 def _window(before: Reading, after: Reading, commits: int) -> list[Figure]:
     ours, theirs = after.ours - before.ours, after.theirs - before.theirs
+    our_megabytes, their_megabytes = (each.written_bytes / 1e6 / commits for each in (ours, theirs))
     return [
         *_pair(
             f"Commits in {commits * COMMIT_SECONDS} s",
@@ -52,11 +53,7 @@ def _window(before: Reading, after: Reading, commits: int) -> list[Figure]:
         Figure("Paimon's compactions meanwhile", after.their_compactions - before.their_compactions, "", None),
         *_pair(f"CPU for {COMMIT_SECONDS} s", ours.cpu_seconds / commits, theirs.cpu_seconds / commits, "s"),
         Figure("Paimon's CPU against accrue's", theirs.cpu_seconds / ours.cpu_seconds, "×", 5, 10, more_is_better=True),
-        *_pair(
-            f"Written in {COMMIT_SECONDS} s",
-            *(each.written_bytes / 1e6 / commits for each in (ours, theirs)),
-            unit="MB",
-        ),
+        *_pair(f"Written in {COMMIT_SECONDS} s", our_megabytes, their_megabytes, "MB"),
         Figure("accrue's bytes against Paimon's", ours.written_bytes / theirs.written_bytes, "×", 2, 1),
     ]
 
@@ -96,9 +93,8 @@ def _race(session: Session, build: Build) -> list[Figure]:
             before = Reading.of(live, job)
             live.trickle(events_of(session.commits), stream)
             figures = _window(before, Reading.of(live, job), session.commits)
-            figures += _pair(
-                "Peak memory", *(meter.peak_bytes(s.process.pid) / 2**20 for s in (live.running, job)), "MiB"
-            )
+            ours, theirs = (meter.peak_bytes(each.process.pid) / 2**20 for each in (live.running, job))
+            figures += _pair("Peak memory", ours, theirs, "MiB")
             live.await_records()
             live.stop()
         for _ in range(3):  # the last records may still be at the broker, and a commit follows its checkpoint
