@@ -21,8 +21,12 @@ const (
 	fetchBytesMin     = 256 << 10
 	fetchBytesInAll   = 16 << 20 // shared among the brokers
 	partitionBytesMax = 1 << 20
-	// fetchSpacing gathers a trickle of records, which would otherwise cost a request each.
+	// fetchSpacing is the least time between small fetches.
 	fetchSpacing = 3 * time.Millisecond
+	// While records trickle in, the broker gathers this much or for this long, as they would otherwise cost a request each.
+	// A look-up should still show a record within 50 ms.
+	gatherBytes = 16 << 10
+	gatherWait  = 40 * time.Millisecond
 )
 
 // fetch is one request to one broker, and what came of it.
@@ -78,14 +82,16 @@ func (r *read) fetchFrom(ctx context.Context, f *fetch) error {
 	if err != nil {
 		return err
 	}
-	r.takeResponse(f, done, jobs)
+	moved := r.takeResponse(f, done, jobs)
 	jobs.close()
 	for c, err := range f.failures {
 		if errors.Is(err, kafkago.OffsetOutOfRange) {
 			f.failures[c] = cmp.Or(r.outOfRange(ctx, f.layout, c), err)
 		}
 	}
-	if size < fetchBytesMin/4 {
+	isSmall := size < fetchBytesMin/4
+	f.pace.isTrickle = isSmall && moved && !r.bounded()
+	if isSmall {
 		throttle = max(throttle, fetchSpacing-time.Since(f.began))
 	}
 	_ = sleep.For(ctx, throttle) // the loop notices a cancelled context itself
@@ -105,6 +111,9 @@ func (r *read) fetchRequest(f *fetch) *kmsg.FetchRequest {
 	request.IsolationLevel = readCommitted
 	request.SessionEpoch = -1 // no fetch session: every response speaks of every partition
 	request.MinBytes, request.MaxWaitMillis = 1, int32(r.client.longPoll.Milliseconds())
+	if f.pace.isTrickle {
+		request.MinBytes, request.MaxWaitMillis = gatherBytes, int32(gatherWait.Milliseconds())
+	}
 	// An eighth is left for the response's own fields, so that it fits the buffer of this size.
 	request.MaxBytes = min(int32(min(max(fetchBytesInAll/f.layout.brokers, fetchBytesMin), fetchBytesMax)/8*7), f.pace.bytesMax)
 	for _, c := range f.cursors {
@@ -124,14 +133,14 @@ func (r *read) fetchRequest(f *fetch) *kmsg.FetchRequest {
 	return request
 }
 
-func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
+// takeResponse reports whether any cursor moved.
+func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) (moved bool) {
 	response := done.response.(*kmsg.FetchResponse)
 	asked := make(map[topicPartition]*cursor, len(f.cursors))
 	names := map[topicID]string{}
 	for _, c := range f.cursors {
 		asked[c.topicPartition], names[c.id] = c, c.topic
 	}
-	moved := false
 	stuck := map[*cursor]bool{} // cursors that did not advance though they are behind, and whether they got any bytes
 	for _, topic := range response.Topics {
 		if response.Version >= fetchByTopicID {
@@ -164,12 +173,13 @@ func (r *read) takeResponse(f *fetch, done *exchange, jobs *jobList) {
 		switch gotBytes, isStuck := stuck[c]; {
 		case gotBytes:
 			f.failures[c] = fmt.Errorf("%w: it does not fit where the broker says that it lies", errCorrupt)
-			return
+			return moved
 		case response.ThrottleMillis > 0: // a quota has held the records back
 		case isStuck, r.bounded() && !moved && f.failures[c] == nil:
 			f.failures[c] = fmt.Errorf("%s: at offset %d %w", c, c.next, errNoRecords)
 		}
 	}
+	return moved
 }
 
 func (r *read) takePartition(c *cursor, fetched *kmsg.FetchResponseTopicPartition, sentAt, listedAt time.Time, jobs *jobList) error {

@@ -14,6 +14,8 @@ const throttledBytesMin = 16 << 10
 // pace is what a read remembers of one broker. The fetch from that broker owns it.
 type pace struct {
 	round int // the number of earlier fetches
+	// isTrickle says that the last fetch of an endless read brought records, but few.
+	isTrickle bool
 	// bytesMax is how much to ask for. A broker before 2.4 answers with nothing for as long as that is beyond the quota.
 	bytesMax       int32
 	throttledSince time.Time // zero unless the quota left the last fetch empty

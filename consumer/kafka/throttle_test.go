@@ -49,3 +49,20 @@ func TestAQuotaThatLetsNothingThroughIsAnOutage(t *testing.T) {
 	s.await(t, "x")
 	eventually(t, "the outage to end", func() bool { return r.client.Healthy() == nil })
 }
+
+func TestATrickleIsGatheredUntilItEnds(t *testing.T) {
+	r := newRig(t, map[string]int32{"a": 1})
+	r.write("a", 0, "x")
+	var gathered, polledAfterwards atomic.Bool
+	r.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if request.(*kmsg.FetchRequest).MinBytes == gatherBytes {
+			gathered.Store(true)
+		} else {
+			polledAfterwards.Store(gathered.Load())
+		}
+		return nil, nil, false
+	})
+	s := r.follow(r.subscription())
+	s.await(t, "x")
+	eventually(t, "a gathering fetch, and then a long poll", polledAfterwards.Load)
+}
