@@ -19,7 +19,7 @@ from harness.table import Table
 COMMIT_SECONDS, HISTORY_DAYS = 10, 10
 # For each commit that is measured, this many come first in quick succession. They warm the JVM up, and age both tables.
 WARM_UP_COMMITS = 10
-COMMITS_MAX = (NOON_MINUTES * 60 // COMMIT_SECONDS - 2) // (WARM_UP_COMMITS + 1)
+COMMITS_MAX = (NOON_MINUTES * 60 // COMMIT_SECONDS - 1) // (WARM_UP_COMMITS + 1)
 
 
 @dataclass
@@ -78,8 +78,8 @@ def _race(session: Session, build: Build) -> list[Figure]:
     stream = Stream.at_noon(session.cache, 5 * session.orders_a_day, HISTORY_DAYS)
     events, table = stream.events(), loaded(session, build, stream, ICEBERG)
 
-    def events_of(commits: float) -> list[Record]:
-        return list(itertools.islice(events, round(commits * COMMIT_SECONDS * stream.events_a_minute / 60)))
+    def events_of(commits: int) -> list[Record]:
+        return list(itertools.islice(events, commits * COMMIT_SECONDS * stream.events_a_minute // 60))
 
     with paimon_job.following(session.scratch / "paimon", stream, session.broker, COMMIT_SECONDS) as job:
         with traffic(session, table, flush_every=f"{session.flush_every_ms}ms") as live:
@@ -89,7 +89,7 @@ def _race(session: Session, build: Build) -> list[Figure]:
             live.settle()
             live.stop()
         with traffic(session, table, flush_every=f"{COMMIT_SECONDS}s") as live:
-            live.trickle(events_of(1.5), stream)  # the half keeps the window's ends away from accrue's flushes
+            live.trickle(events_of(1), stream)  # the first commit after a start fills caches
             before = Reading.of(live, job)
             live.trickle(events_of(session.commits), stream)
             figures = _window(before, Reading.of(live, job), session.commits)

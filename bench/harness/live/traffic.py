@@ -11,10 +11,11 @@ from components import accrue
 from harness import meter
 from harness.live.session import Build, Record, Session
 from harness.live.stream import ZONE, Stream
-from harness.meter import Cost
+from harness.meter import Cost, Usage
 from harness.table import Table, poll
 
 FLUSHES, RECORDS = "accrue_flush_duration_seconds_count", "accrue_consumer_records_total"
+QUIET_WAIT_SECONDS_MAX = 30
 
 
 @dataclass
@@ -92,8 +93,18 @@ def loaded(
 
 @contextmanager
 def traffic(session: Session, table: Table, **sink: str) -> Iterator[Traffic]:
-    """Runs a table, with any settings of the sink changed, and waits for its first flush."""
+    """Runs a table, with any settings of the sink changed, and waits until it has flushed and is quiet."""
     table.configure(sink=table.sections["sink"] | sink)
     with table.ready() as (running, _):
         poll(running, lambda: running.metric(FLUSHES) > 0, 0.02)
+        _await_quiet(running.process.pid)
         yield Traffic(session, table, running)
+
+
+def _await_quiet(pid: int) -> None:
+    """After a start the process reads its table once, for the page. A short flush_every may keep it busy for good."""
+    for _ in range(QUIET_WAIT_SECONDS_MAX):
+        before = Usage.of(pid)
+        time.sleep(1)
+        if (Usage.of(pid) - before).cpu_seconds < 0.1:
+            return
