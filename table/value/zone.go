@@ -55,11 +55,14 @@ func NewZone(name string) (*Zone, error) {
 
 // tabulate lists a location's changes of offset up to the year 9999.
 func tabulate(name string, location *time.Location) *Zone {
+	// From 2100 on every zone follows a rule, which repeats with the calendar. Copying is much quicker than applying it.
+	const cycle = daysPerCycle * Day
+	repeatsFrom := DayOf(2100, 1, 1) * Day
 	at := time.Date(1, time.January, 2, 0, 0, 0, 0, location)
 	_, seconds := at.Zone()
 	z := fixedZone(name, int64(seconds)*Second)
 	z.location = location
-	for at.Year() <= sentinelYear {
+	for at.UnixMicro() < repeatsFrom+cycle {
 		_, end := at.ZoneBounds()
 		if end.IsZero() {
 			break
@@ -73,6 +76,11 @@ func tabulate(name string, location *time.Location) *Zone {
 		before, after := z.periods[len(z.periods)-1].offset, int64(seconds)*Second
 		if after != before {
 			z.periods = append(z.periods, period{at.UnixMicro(), at.UnixMicro() + max(before, after), after})
+		}
+	}
+	for i := 1; i < len(z.periods) && z.periods[i].start+cycle < DayOf(sentinelYear+2, 1, 1)*Day; i++ {
+		if p := z.periods[i]; p.start >= repeatsFrom && p.start+cycle > z.periods[len(z.periods)-1].start {
+			z.periods = append(z.periods, period{p.start + cycle, p.wallStart + cycle, p.offset})
 		}
 	}
 	for i, p := range z.periods[1:] {
