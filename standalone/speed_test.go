@@ -1,6 +1,7 @@
 package standalone
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,7 +25,7 @@ import (
 	"github.com/accrue-stream/accrue/server"
 )
 
-var benchmarkOrders = flag.Int64("orders", 2_000_000, "the orders in BenchmarkFind's table")
+var benchmarkOrders = flag.Int64("orders", 2_000_000, "the orders in the benchmarks' table")
 
 // BenchmarkFind searches the marketplace example over HTTP, one request at a time.
 func BenchmarkFind(b *testing.B) {
@@ -56,6 +58,46 @@ func BenchmarkFind(b *testing.B) {
 			b.ReportMetric(float64(bytes)/float64(len(took)), "bytes/answer")
 		})
 	}
+}
+
+// BenchmarkLookUp asks for the newest orders, of which most are open, by their keys and on a connection for each core.
+func BenchmarkLookUp(b *testing.B) {
+	address := serveMarketplace(b)
+	newKey := func() string { return fmt.Sprintf("M%09d", *benchmarkOrders-rand.Int64N(*benchmarkOrders/30)) }
+	for _, keys := range []int{1, 100} {
+		b.Run(fmt.Sprint(keys, " at a time"), func(b *testing.B) {
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					if err := lookUp(address, keys, newKey); err != nil {
+						b.Error(err)
+						return
+					}
+				}
+			})
+			b.ReportMetric(float64(keys*b.N)/b.Elapsed().Seconds(), "rows/s")
+		})
+	}
+}
+
+func lookUp(address string, count int, newKey func() string) (err error) {
+	var response *http.Response
+	if count == 1 {
+		response, err = http.Get(address + "/v1/rows/" + newKey())
+	} else {
+		keys := make([]string, count)
+		for i := range keys {
+			keys[i] = newKey()
+		}
+		response, err = http.Post(address+"/v1/rows", "application/json", strings.NewReader(`{"keys": ["`+strings.Join(keys, `", "`)+`"]}`))
+	}
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	if response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
 }
 
 func serveMarketplace(b *testing.B) (address string) {
