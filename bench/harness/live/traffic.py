@@ -15,7 +15,7 @@ from harness.meter import Cost, Usage
 from harness.table import Table, poll
 
 FLUSHES, RECORDS = "accrue_flush_duration_seconds_count", "accrue_consumer_records_total"
-QUIET_WAIT_SECONDS_MAX = 30
+QUIET_SECONDS, QUIET_TRIES = 3, 10
 
 
 @dataclass
@@ -102,9 +102,9 @@ def traffic(session: Session, table: Table, **sink: str) -> Iterator[Traffic]:
 
 
 def _await_quiet(pid: int) -> None:
-    """After a start the process reads its table once, for the page. A short flush_every may keep it busy for good."""
-    for _ in range(QUIET_WAIT_SECONDS_MAX):
+    """A second after its start the process reads its table for the page. A short flush_every may never let it rest."""
+    for _ in range(QUIET_TRIES):
         before = Usage.of(pid)
-        time.sleep(1)
-        if (Usage.of(pid) - before).cpu_seconds < 0.1:
+        time.sleep(QUIET_SECONDS)
+        if (Usage.of(pid) - before).cpu_seconds < 0.1 * QUIET_SECONDS:
             return
