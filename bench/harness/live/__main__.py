@@ -51,7 +51,7 @@ def _options() -> argparse.Namespace:
     add("--minutes", type=int, default=1000, metavar="N", help="fed by flush, large and iceberg (default: %(default)s)")
     add("--flush-every-ms", type=int, default=150, metavar="N", help="how long each lasts (default: %(default)s)")
     add("--rounds", type=int, default=3, metavar="N", help="of speed and of scans (default: %(default)s)")
-    add("--commits", type=int, default=15, metavar="N", help="measured by paimon (default: %(default)s)")
+    add("--commits", type=int, default=12, metavar="N", help="measured by paimon (default: %(default)s)")
     add("--cache", type=Path, default=CACHE, metavar="DIR", help="keeps the inputs (default: %(default)s)")
     options = parser.parse_args()
     if not 1 <= options.minutes <= MINUTES_MAX or options.orders_a_day < 2000:
