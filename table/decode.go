@@ -89,12 +89,14 @@ func (r *Row) fold(data encoding, wanted uint64, withValues bool) error {
 	return nil
 }
 
+// timeEntryBytes is the size of an entry that Row.timeByTag knows.
+const timeEntryBytes = 5
+
 // foldTimes takes the usual entries in a loop of their own: times in seconds, with none to be compared with.
 func (r *Row) foldTimes(data encoding, at int) (next int) {
-	const entryBytes = 5
 	known, picked := r.known, r.picked
-	for ; at <= len(data)-entryBytes; at += entryBytes {
-		entry := (*[entryBytes]byte)(data[at:])
+	for ; at <= len(data)-timeEntryBytes; at += timeEntryBytes {
+		entry := (*[timeEntryBytes]byte)(data[at:])
 		milestone := r.timeByTag[entry[0]]
 		if milestone < 0 || known&(1<<(milestone&63)) != 0 {
 			break

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/accrue-stream/accrue/table/value"
 )
@@ -92,54 +91,6 @@ func (t *Table) allColumns() []int {
 		columns[i] = i
 	}
 	return columns
-}
-
-func (t *Table) partitionColumns() (columns []int) {
-	for i := range t.Partitions {
-		columns = append(columns, t.Partitions[i].Columns...)
-	}
-	return columns
-}
-
-// placedBy has a bit for each milestone that can decide where a row goes.
-func (t *Table) placedBy() (milestones uint64) {
-	for _, column := range t.partitionColumns() {
-		if c := &t.Columns[column]; c.Kind != MilestoneColumn || t.dependsOnAnother(c.From) || t.Retention.ArchiveAfterDays > 0 {
-			return allMilestones
-		}
-		milestones |= 1 << t.Columns[column].From
-	}
-	return cmp.Or(milestones, allMilestones)
-}
-
-// Locate says where a new row would go, for less than Merge costs.
-func (p *Merger) Locate(key, changes []byte) (place Place, err error) {
-	// The partition's own milestones are enough, if the row has them.
-	for wanted := p.placedBy; ; wanted = allMilestones {
-		p.row.Reset()
-		if err := p.row.fold(changes, wanted, p.locator.readsValues); err != nil {
-			return Place{}, err
-		}
-		if p.row.erased {
-			return Place{Area: Erased}, nil
-		}
-		if p.row.corrections != nil || p.sifter != nil && p.sifter.matters(p.row, true) {
-			var state []byte
-			if p.row.isCommitted { // a copied row, whose events have been sifted already
-				state, changes = changes, nil
-			}
-			merged, err := p.Merge(key, state, changes)
-			if err != nil {
-				return Place{}, err
-			}
-			return merged.Place, nil
-		}
-		if wanted == allMilestones || p.row.reached()&wanted == wanted {
-			p.locator.derive(key, p.moment.Clock, &lookups{dimensions: p.moment.Dimensions})
-			p.locator.setPlace(&place, p.moment.Clock)
-			return place, nil
-		}
-	}
 }
 
 // Merge merges changes into a row's stored state. Either may be empty.

@@ -20,6 +20,9 @@ func TestAUsedMergerAgreesWithANewOne(t *testing.T) {
 			r.holds("merging", err, nil)
 			want := r.merge(now, nil, events...)
 			r.holds("that earlier rows play no part", []any{describe(r.table, got), got.FirstDay, got.LastDay, got.State}, []any{describe(r.table, want), want.FirstDay, want.LastDay, want.State})
+			place, err := used.Locate(key, slices.Concat(events...))
+			r.holds("locating", err, nil)
+			r.holds("that earlier rows do not place it", place, want.Place)
 		}
 	})
 }

@@ -72,7 +72,15 @@ class Table:
     def consume(self, events: int) -> Cost:
         """Times `accrue run` from its start until it has read every event, published and exited."""
         with self.running() as (running, since):
-            poll(running, lambda: running.metric("accrue_consumer_records_total") >= events, 0.05)
+
+            def has_read_all() -> bool:
+                read = running.metric("accrue_consumer_records_total")
+                # Asking takes CPU from accrue, so it waits for a third of the time that seems to be left.
+                if 0 < read < events:
+                    time.sleep(min((time.perf_counter() - since) * (events - read) / read / 3, 0.5))
+                return read >= events
+
+            poll(running, has_read_all, 0.02)
             running.process.terminate()
             return meter.until_exit(running, since)
 

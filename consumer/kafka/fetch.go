@@ -26,7 +26,7 @@ const (
 	// While records trickle in, the broker gathers this much or for this long, as they would otherwise cost a request each.
 	// A look-up should still show a record within 50 ms.
 	gatherBytes = 16 << 10
-	gatherWait  = 40 * time.Millisecond
+	gatherWait  = 20 * time.Millisecond
 )
 
 // fetch is one request to one broker, and what came of it.
