@@ -8,8 +8,8 @@ import (
 	"github.com/accrue-stream/accrue/internal/pages"
 )
 
-// uploadsMax bounds the finished files that wait in memory for the store.
-const uploadsMax = 3
+// uploadsMax bounds the finished files that wait in memory for the store. They are half a second's work, which outlasts a disk's usual pauses.
+const uploadsMax = 6
 
 // uploads stores files in the background, so that the cores go on merging while the disk or the network works.
 type uploads struct {

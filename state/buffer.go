@@ -44,7 +44,7 @@ func (b *buffer) reset() {
 	b.index.reset()
 }
 
-func (b *buffer) full() bool { return len(b.log)+len(b.entries)*entryBytes+b.rejectBytes >= b.bytesMax }
+func (b *buffer) bytes() int { return len(b.log) + len(b.entries)*entryBytes + b.rejectBytes }
 
 func (b *buffer) empty() bool { return len(b.entries) == 0 && len(b.rejects) == 0 }
 

@@ -76,7 +76,7 @@ func (c *Changes) Apply(batch *intake.Batch) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.active.full() {
+	for c.isFull() {
 		if c.draining == nil {
 			c.startDrain()
 		} else if err := c.awaitDrain(); err != nil {
@@ -90,6 +90,15 @@ func (c *Changes) Apply(batch *intake.Batch) error {
 	}
 	c.tracker.note(batch.Offsets)
 	return nil
+}
+
+// isFull has a backfill's first buffers drain early, so that a small one sorts while it reads and not afterwards.
+func (c *Changes) isFull() bool {
+	limit := c.active.bytesMax
+	if c.shared != nil && c.draining == nil {
+		limit = min(limit, firstDrainBytes*(1+len(c.generations)*len(c.generations)))
+	}
+	return c.active.bytes() >= limit
 }
 
 // startDrain is called with the lock held and no buffer draining.

@@ -16,14 +16,23 @@ type generation struct {
 	tier  int
 }
 
-// generationMemoryBytes keeps an ordinary flush's changes off the disk.
-const generationMemoryBytes = 2 << 20
+// The first few generations stay in memory, and of later ones only a small part.
+const (
+	generationsInMemory   = 4
+	generationMemoryBytes = 2 << 20
+)
 
 func (c *Changes) newGeneration() (*generation, *runs.Spool) {
 	if c.shared != nil {
 		return &generation{changed: c.shared.NewRun()}, c.shared
 	}
-	spool := runs.NewSpool(c.dir, generationMemoryBytes)
+	c.mu.Lock()
+	memoryBytes := generationMemoryBytes
+	if len(c.generations) < generationsInMemory {
+		memoryBytes = c.bufferBytes()
+	}
+	c.mu.Unlock()
+	spool := runs.NewSpool(c.dir, memoryBytes)
 	return &generation{changed: spool.NewRun(), spool: spool}, spool
 }
 

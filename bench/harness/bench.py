@@ -32,7 +32,11 @@ class Bench:
 
     @cached_property
     def broker(self) -> Broker:
-        return self.cleanup.enter_context(workload.in_kafka(self.work / "kafka", self.workload))
+        """It has been read through, as the broker's own JIT compilation would otherwise fall on the first contestant."""
+        broker = self.cleanup.enter_context(workload.in_kafka(self.work / "kafka", self.workload))
+        for _ in range(3):
+            Table.of(self.scratch / "warm-up", self.workload, broker).backfill(self.workload.clock)
+        return broker
 
     @cached_property
     def reference(self) -> Path:

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// firstGCPercent lets a short command end without a collection.
-	firstGCPercent = 1000
+	// firstGCPercent lets a short command end without a collection: the first comes at about 150 MB.
+	firstGCPercent = 2500
 	// gcPercent keeps the heap near what is live. Most of that holds no pointers, so collecting often costs little.
 	gcPercent = 40
 )

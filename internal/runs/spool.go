@@ -58,7 +58,7 @@ func (s *Spool) reserve(size int) []byte {
 func (s *Spool) Close() {
 	if s.size.Load() > 0 {
 		if file, err := s.file(); err == nil {
-			_ = file.Close() // nothing in it is wanted any more
+			go file.Close() //nolint:errcheck // nothing in it is wanted, and the system takes a while to free its pages
 		}
 	}
 }
