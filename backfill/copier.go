@@ -3,7 +3,6 @@ package backfill
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/accrue-stream/accrue/consumer"
 	"github.com/accrue-stream/accrue/engine"
 	"github.com/accrue-stream/accrue/intake"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -70,7 +70,7 @@ func newCopier(ctx context.Context, from, to *engine.Table, change definition.Ch
 
 func (c *copier) read(ctx context.Context, apply consumer.Apply, progress func(Progress)) error {
 	groups, groupCtx := errgroup.WithContext(ctx)
-	groups.SetLimit(runtime.GOMAXPROCS(0))
+	groups.SetLimit(cores.Count())
 	for _, head := range c.from.Checkpoint.Heads() {
 		for _, g := range checkpoint.GroupsOf(head.Sorted()...) {
 			groups.Go(func() error { return c.readGroup(groupCtx, head, g, apply, progress) })

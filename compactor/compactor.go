@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/internal/cache"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
 )
@@ -122,7 +122,7 @@ const writersMax = 8
 func inParallel[T any](ctx context.Context, items []T, newWorker func() func(context.Context, T) error) error {
 	var taken atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	for range min(len(items), runtime.GOMAXPROCS(0), writersMax) {
+	for range min(len(items), cores.Count(), writersMax) {
 		group.Go(func() error {
 			work := newWorker()
 			for i := taken.Add(1); i <= int64(len(items)); i = taken.Add(1) {

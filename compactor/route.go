@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/accrue-stream/accrue/checkpoint"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/internal/runs"
 	"github.com/accrue-stream/accrue/state"
 	"github.com/accrue-stream/accrue/table"
@@ -116,7 +116,7 @@ func (f *flush) route(ctx context.Context) (*routes, error) {
 	if err != nil {
 		return nil, err
 	}
-	spans := f.cut.Split(runtime.GOMAXPROCS(0))
+	spans := f.cut.Split(cores.Count())
 	parts := make([]*routes, len(spans))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, span := range spans {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/accrue-stream/accrue/consumer/files"
 	"github.com/accrue-stream/accrue/consumer/format"
 	"github.com/accrue-stream/accrue/intake"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -163,7 +163,7 @@ func (s *FileSet) Bytes() int64 { return s.bytes }
 func (s *FileSet) Read(ctx context.Context, plan *format.Plan, firstFile uint64, apply Apply, progress func(bytesRead int64)) error {
 	var reporting sync.Mutex
 	// The extra worker keeps the cores busy while one waits for the disk or for apply.
-	return files.Read(ctx, s.inputs, runtime.GOMAXPROCS(0)+1, func() func(*files.Chunk) error {
+	return files.Read(ctx, s.inputs, cores.Count()+1, func() func(*files.Chunk) error {
 		w := &fileWorker{set: s, plan: plan, apply: apply, firstFile: firstFile, input: -1, decoders: map[string]*format.Decoder{}}
 		return func(chunk *files.Chunk) error {
 			if err := w.read(ctx, chunk); err != nil {

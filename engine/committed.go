@@ -3,13 +3,13 @@ package engine
 import (
 	"bytes"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/accrue-stream/accrue/checkpoint"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -90,7 +90,7 @@ func (c *Committed) scan(ctx context.Context, head *checkpoint.Manifest, moment 
 	t := c.table
 	var mu sync.Mutex
 	scans, ctx := errgroup.WithContext(ctx)
-	scans.SetLimit(runtime.GOMAXPROCS(0))
+	scans.SetLimit(cores.Count())
 	for _, g := range checkpoint.GroupsOf(head.Sorted()...) {
 		scans.Go(func() error {
 			merger, indexer := t.Table.NewMerger(moment), t.Table.NewIndexer()

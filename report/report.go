@@ -13,6 +13,7 @@ import (
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/internal/cache"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/table"
 )
 
@@ -21,7 +22,7 @@ const scansMax = 8
 
 const cacheBytesMax = 64 << 20
 
-func scansAtOnce() int { return min(runtime.GOMAXPROCS(0), scansMax) }
+func scansAtOnce() int { return min(cores.Count(), scansMax) }
 
 // Config is what a Reader works with.
 type Config struct {

@@ -4,13 +4,13 @@ package sink
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/accrue-stream/accrue/checkpoint"
 	"github.com/accrue-stream/accrue/config"
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/internal/storage"
 	"github.com/accrue-stream/accrue/sink/metastore"
 	"github.com/accrue-stream/accrue/table"
@@ -104,7 +104,7 @@ func (t *Target) Name(area table.Area) string {
 // NewWriteLimit bounds how many of a publisher's files are in memory at once. It allows a few more than there are cores,
 // so that those stay busy while finished files are being stored.
 func NewWriteLimit() *semaphore.Weighted {
-	return semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 8) + 2))
+	return semaphore.NewWeighted(int64(min(cores.Count(), 8) + 2))
 }
 
 // NotPublishedError says that a flush is committed and safe, but that readers may still see an earlier one.

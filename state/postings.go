@@ -5,13 +5,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/internal/runs"
 	"github.com/accrue-stream/accrue/table"
 )
@@ -67,7 +67,7 @@ func (u *Update) indexSpaces(edits []*Edits) ([]space, error) {
 	listings, postings := space{prefix: termsSpace}, space{prefix: postingSpace}
 	var mu sync.Mutex
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(cores.Count())
 	for _, e := range edits {
 		if e.terms.Entries == 0 {
 			continue

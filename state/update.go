@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"runtime"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/accrue-stream/accrue/internal/cores"
 	"github.com/accrue-stream/accrue/internal/runs"
 )
 
@@ -104,7 +104,7 @@ func (u *Update) fillBatch(spaces []space) error {
 
 func (u *Update) writeTables(spaces []space) error {
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	group.SetLimit(cores.Count() + 1)
 	write := func(prefix byte, fill func(*sstable.Writer) error) {
 		path := u.store.newTablePath()
 		u.paths = append(u.paths, path)
@@ -118,7 +118,7 @@ func (u *Update) writeTables(spaces []space) error {
 		for _, run := range space.runs {
 			samples = append(samples, run.Samples()...)
 		}
-		for _, span := range runs.Split(samples, max(len(samples)/samplesPerTable, min(len(samples)/8, runtime.GOMAXPROCS(0)))) {
+		for _, span := range runs.Split(samples, max(len(samples)/samplesPerTable, min(len(samples)/8, cores.Count()))) {
 			write(space.prefix, func(w *sstable.Writer) error { return space.write(span, w.Set, w.Delete) })
 		}
 	}

@@ -47,7 +47,7 @@ func rootCommand() *cobra.Command {
 }
 
 func execute() int {
-	tuneCollector()
+	tuneRuntime()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once, which is safe too

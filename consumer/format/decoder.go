@@ -66,7 +66,7 @@ func (p *Plan) NewDecoder(topic string) *Decoder {
 // the batch is then as it was.
 func (d *Decoder) Message(ctx context.Context, b *intake.Batch, o *Origin, payload []byte) (err error) {
 	var p *problem
-	switch binary := o.File == "" && d.topic.isBinary(); {
+	switch binary := o.File == "" && d.topic.isBinary; {
 	case !binary && d.cdc == nil && len(payload) > 0 && payload[0] == '{' && len(payload) <= record.BytesMax: // the usual case, by the shortest way
 		p = d.object(b, o, payload, &onlyFields)
 		if p != nil && p.cause == CauseUnparsable {

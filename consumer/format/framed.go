@@ -67,11 +67,11 @@ func (d *Decoder) framedMessage(ctx context.Context, b *intake.Batch, o *Origin,
 		d.frame = payload[:len(payload)-len(body)]
 	}
 	switch {
-	case !ok && d.topic.isBinary():
+	case !ok && d.topic.isBinary:
 		return unparsable("the record has no schema id before it or in its headers, as Confluent's %s messages do; check the topic's format", d.topic.format), nil
 	case !ok:
 		return d.jsonMessage(b, o, payload, nil), nil
-	case d.plan.registry == nil && d.topic.isBinary():
+	case d.plan.registry == nil && d.topic.isBinary:
 		return nil, fmt.Errorf("topic %s: its format is %s, so the definition needs a schema_registry section", d.topic.name, d.topic.format)
 	case d.plan.registry == nil && len(body) > 0 && body[0] == '{', d.topic.format == table.Canal, d.topic.format == table.Maxwell:
 		return d.jsonMessage(b, o, body, nil), nil

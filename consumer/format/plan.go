@@ -30,6 +30,7 @@ type Plan struct {
 type topic struct {
 	name       string
 	format     table.Format
+	isBinary   bool // all its Kafka messages have a schema's id
 	text       table.TextLayout
 	fields     []string // names, by slot
 	scope      record.Scope
@@ -46,9 +47,6 @@ type topic struct {
 	// deleteMark is the slot that DeleteMarks fill. It is unused if the definition names one of them itself.
 	deleteMark int
 }
-
-// isBinary says that all the topic's Kafka messages have a schema's id.
-func (tp *topic) isBinary() bool { return tp.format == table.Avro || tp.format == table.Protobuf }
 
 // unused is the slot of a field that the definition doesn't name.
 const unused = -1
@@ -103,7 +101,7 @@ func (p *Plan) topic(name string) *topic {
 }
 
 func compileTopic(t *table.Table, name string, format table.Format) *topic {
-	tp := &topic{name: name, format: format}
+	tp := &topic{name: name, format: format, isBinary: format == table.Avro || format == table.Protobuf}
 	for i := range t.Milestones {
 		declared := &t.Milestones[i]
 		m := milestone{

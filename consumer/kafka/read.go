@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/accrue-stream/accrue/intake"
+	"github.com/accrue-stream/accrue/internal/cores"
 )
 
 // metadataSpacingMin is the least time between requests for metadata while partitions are failing.
@@ -44,7 +44,7 @@ func (r *read) run(ctx context.Context) error {
 	r.workers = &workers{jobs: make(chan *job, queuedJobsMax), queued: semaphore.NewWeighted(queuedBytesMax), window: r.window}
 	r.fetching, r.paces, r.missingSince = map[string]bool{}, map[string]*pace{}, map[string]time.Time{}
 	group, ctx := errgroup.WithContext(ctx)
-	for range runtime.GOMAXPROCS(0) {
+	for range cores.Count() {
 		w := &worker{workers: r.workers, client: r.client, handler: r.newHandler()}
 		group.Go(func() error { return w.work(ctx) })
 	}

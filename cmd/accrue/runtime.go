@@ -4,6 +4,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+
+	"github.com/accrue-stream/accrue/internal/cores"
 )
 
 const (
@@ -13,7 +15,11 @@ const (
 	gcPercent = 40
 )
 
-func tuneCollector() {
+// tuneRuntime leaves alone what the environment has set.
+func tuneRuntime() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		cores.AddSpareThread()
+	}
 	if os.Getenv("GOGC") != "" {
 		return
 	}
