@@ -9,7 +9,7 @@ import (
 const (
 	bufferBytes      = 24 << 20
 	firstDrainBytes  = 4 << 20
-	spoolMemoryBytes = 88 << 20
+	spoolMemoryBytes = 72 << 20
 	// memtableBytes is how much upserting gathers before Pebble writes. More would write less, and take longer to catch up on after a kill.
 	memtableBytes = 24 << 20
 	cacheBytes    = 64 << 20
