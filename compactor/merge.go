@@ -150,7 +150,10 @@ func (w *worker) keepInGroup(ctx context.Context, key []byte, row *table.Merged,
 		return nil
 	}
 	w.noteVoided(key, row.Row.HasVoids())
-	return errors.Join(j.edits.Set(key, &entry, old, row.Missing), j.edits.Index(key, row))
+	if err := j.edits.Set(key, &entry, old, row.Missing); err != nil {
+		return err
+	}
+	return j.edits.Index(key, row)
 }
 
 func (w *worker) noteVoided(key []byte, isVoided bool) {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/accrue-stream/accrue/intake"
 	"github.com/accrue-stream/accrue/internal/pages"
@@ -67,6 +68,9 @@ func (b *buffer) add(updates *intake.Updates) {
 		}
 		return
 	}
+	next := len(b.entries)
+	b.entries = slices.Grow(b.entries, updates.Len())[:next+updates.Len()]
+	entries := b.entries
 	for key, event := range updates.All() {
 		at := uint64(len(b.log))
 		if uint(len(event)-1) < shortBytesMax && cap(event) >= 8 { // 1 to 7 bytes, which one load can read
@@ -74,7 +78,8 @@ func (b *buffer) add(updates *intake.Updates) {
 		} else {
 			b.log = appendSized(b.log, event)
 		}
-		b.entries = append(b.entries, item{binary.BigEndian.Uint64(key), at})
+		entries[next] = item{binary.BigEndian.Uint64(key), at}
+		next++
 	}
 }
 

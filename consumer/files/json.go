@@ -51,12 +51,13 @@ func (jsonLines) parse(c *Chunk, visit func(*Record) error) error {
 		end := lineEnd(c.text, at)
 		line := c.text[at:end]
 		at = end + 1
-		if len(line) > 0 && line[0] == byteOrderMark[0] { // where files were joined
-			line = bytes.TrimPrefix(line, byteOrderMark)
+		if len(line) == 0 || line[0] != '{' || line[len(line)-1] != '}' {
+			line = trimBlank(bytes.TrimPrefix(line, byteOrderMark)) // the mark is where files were joined
 		}
-		if r.Text = trimBlank(line); len(r.Text) == 0 {
+		if len(line) == 0 {
 			continue
 		}
+		r.Text = line
 		if err := visit(r); err != nil {
 			return err
 		}

@@ -35,9 +35,9 @@ func (d *Decoder) convert(v *value.Value, reader *value.Reader, t value.Type, f 
 		reader = onWallClock(*reader)
 		fallthrough
 	case record.Text, record.Nested:
-		if t.Kind == value.Bigint {
+		if t.Kind == value.Bigint || t.Kind == value.Int && len(text) < len("2147483647") {
 			if n, ok := plainInteger(text); ok {
-				*v = value.Value{Lo: n, Valid: true}
+				v.Set(0, n, true)
 				return nil
 			}
 		}

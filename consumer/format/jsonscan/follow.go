@@ -8,11 +8,13 @@ import (
 	"github.com/accrue-stream/accrue/consumer/format/record"
 )
 
-// Masks that repeat a byte through a word, to test eight bytes at once.
-const (
-	wordBytes = 8
-	eachByte  = 0x0101010101010101
-	highBits  = 0x80 * eachByte
+const wordBytes, eachByte = 8, 0x0101010101010101
+
+// These repeat a byte through a word, to test eight bytes at once. As constants, each use would cost an instruction and a register.
+var (
+	ones, twos, highBits      uint64 = eachByte, 2 * eachByte, 0x80 * eachByte
+	pastControls, backslashes uint64 = 0x21 * eachByte, '\\' * eachByte
+	zeroDigits, pastNine      uint64 = '0' * eachByte, (0x80 - 10) * eachByte
 )
 
 // word reads eight bytes that the caller knows to be there.
@@ -26,13 +28,13 @@ func byteAt(data *byte, i int) byte { return *(*byte)(unsafe.Add(unsafe.Pointer(
 func notPlain(w uint64) uint64 {
 	// Each subtraction borrows into the high bit of the bytes that it seeks.
 	// Flipping bit 1 makes the quote the first character after the control characters.
-	return ((w ^ 2*eachByte - 0x21*eachByte) | (w ^ '\\'*eachByte - eachByte)) &^ w & highBits
+	return ((w ^ twos - pastControls) | (w ^ backslashes - ones)) &^ w & highBits
 }
 
 // notDigits has its lowest bit in a word's first byte that is not a digit.
 func notDigits(w uint64) uint64 {
-	w ^= '0' * eachByte
-	return (w + (0x80-10)*eachByte | w) & highBits
+	w ^= zeroDigits
+	return (w + pastNine | w) & highBits
 }
 
 // lead is all that stands between one value and the next, other than objects: `{"id":` or `}, "payment": {"method": `.
@@ -56,6 +58,8 @@ func newLead(text string) lead {
 //
 // This is the hot loop. It makes no calls, so that what it uses stays in registers. It may look at the bytes
 // between the text's length and its capacity, but takes no value that reaches there.
+//
+//go:noinline
 func (m *member) follow(r *record.Record, text []byte, i int) (_ *member, at int, isUnread bool) {
 	const null, yes, no = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24, 't' | 'r'<<8 | 'u'<<16 | 'e'<<24, 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
 	data, last := unsafe.SliceData(text), min(len(text), cap(text)-wordBytes)
@@ -108,14 +112,14 @@ func (m *member) follow(r *record.Record, text []byte, i int) (_ *member, at int
 		default:
 			return m, start, true
 		}
-		if len(m.targets) > 0 {
-			kind, quotes := record.Text, 0
-			if first := byteAt(data, start); first == '"' {
-				quotes = Quoted
-			} else if first == 'n' {
-				kind = record.Null
-			}
-			r.Set(m.targets, kind, text[start+quotes:i-quotes], int64(quotes))
+		switch {
+		case len(m.targets) == 0:
+		case len(m.targets) > 1:
+			return m, start, true
+		case byteAt(data, start) == '"':
+			r.SetOne(m.targets[0], record.Text, text[start+1:i-1], Quoted)
+		default:
+			r.SetOne(m.targets[0], kindOf(byteAt(data, start)), text[start:i], 0)
 		}
 	}
 }

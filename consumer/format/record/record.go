@@ -58,9 +58,14 @@ func (r *Record) Reset() {
 // Set stores a value in each target's slot, unless that was filled from a field whose name matches better.
 func (r *Record) Set(targets []Target, kind Kind, text []byte, number int64) {
 	for _, target := range targets {
-		if f := &r.Fields[target.Slot]; target.Score >= f.Score {
-			f.Text, f.Number, f.Kind, f.Score = text, number, kind, target.Score
-		}
+		r.SetOne(target, kind, text, number)
+	}
+}
+
+// SetOne is Set for one target.
+func (r *Record) SetOne(target Target, kind Kind, text []byte, number int64) {
+	if f := &r.Fields[target.Slot]; target.Score >= f.Score {
+		f.Text, f.Number, f.Kind, f.Score = text, number, kind, target.Score
 	}
 }
 
