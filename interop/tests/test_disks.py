@@ -75,7 +75,7 @@ def test_run_waits_for_room_and_loses_nothing(tmp_path, shop, broker, disk, spoi
         assert str(disk.path) in running.log_tail()
         failures = running.metric("accrue_flush_failures_total")
         time.sleep(3)
-        assert running.metric("accrue_flush_failures_total") <= failures + 3
+        assert running.metric("accrue_flush_failures_total") <= failures + 2 * 3  # flushes and publications
         assert running.row(next(e.fields["order_id"] for e in events if e.topic.milestone == "create"))
         repair(disk)
         accrue.call("wait", "-c", tmp_path / "accrue.yaml", "--through", "now", "--timeout", "2m")

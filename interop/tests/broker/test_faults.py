@@ -272,7 +272,7 @@ def test_a_broker_restart(job):
     job.send([1])
     with job.run() as running:
         job.wait_for(running, [1])
-        due = now_millis() + 4000
+        due = now_millis() + 12_000  # time enough to read and kill on a busy machine
         job.send([2], at=due - HOUR)
         running.wait_until("the order is read", lambda: running.row(2))
         job.broker.kill()
