@@ -32,7 +32,7 @@ class Bench:
 
     @cached_property
     def broker(self) -> Broker:
-        """It has been read through, as the broker's own JIT compilation would otherwise fall on the first contestant."""
+        """It has been read through, so that its own JIT compilation does not fall on the first contestant."""
         broker = self.cleanup.enter_context(workload.in_kafka(self.work / "kafka", self.workload))
         for _ in range(3):
             Table.of(self.scratch / "warm-up", self.workload, broker).backfill(self.workload.clock)
