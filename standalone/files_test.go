@@ -130,7 +130,7 @@ func (s *served) checkFinds(model map[int]*order, name, text string, has func(*o
 			want = append(want, fmt.Sprint(o.id))
 		}
 	}
-	indexed, scanned := s.find(s.runner, name, text, 3), s.find(s.Open().Committed(), name, text, 8)
+	indexed, scanned := s.find(s.runner, name, text, 3), s.find(s.OpenApart().Committed(), name, text, 8)
 	if checked := s.find(colliding{s.runner}, name, text, 2); !slices.Equal(checked, want) {
 		s.Fatalf("%s=%s: with other rows under its term, the index gives %v; want %v", name, text, checked, want)
 	}
@@ -237,7 +237,7 @@ partitions:`, 1))}
 		s.Check(os.WriteFile(filepath.Join(s.Dir, "customers.csv"), []byte("id,tier\n"+c.tiers), 0o600))
 		s.start()
 		s.load(firstDay, []string{`{"id": 1, "step": "create", "at": "2025-03-01", "customer": 1}`, `{"id": 2, "step": "create", "at": "2025-03-01", "customer": 2}`})
-		if indexed, scanned := s.find(s.runner, "tier", "gold", 5), s.find(s.Open().Committed(), "tier", "gold", 5); !slices.Equal(indexed, c.gold) || !slices.Equal(scanned, c.gold) {
+		if indexed, scanned := s.find(s.runner, "tier", "gold", 5), s.find(s.OpenApart().Committed(), "tier", "gold", 5); !slices.Equal(indexed, c.gold) || !slices.Equal(scanned, c.gold) {
 			t.Errorf("with %q, the index gives %v and a scan %v; want %v", c.tiers, indexed, scanned, c.gold)
 		}
 		s.stop()

@@ -43,6 +43,7 @@ type Table struct {
 	*definition.Definition
 	Dir     string
 	Options engine.Options
+	text    string
 }
 
 // New defines a table. Its files are small, so that a partition has several.
@@ -63,6 +64,7 @@ func (t *Table) Check(err error) {
 // Define replaces the definition.
 func (t *Table) Define(text string) {
 	var err error
+	t.text = text
 	t.Definition, err = definition.Parse(filepath.Join(t.Dir, "accrue.yaml"), []byte(text), os.LookupEnv)
 	t.Check(err)
 }
@@ -81,6 +83,13 @@ func (t *Table) Open() *engine.Table {
 	opened, err := engine.Open(t.Context(), t.Definition, t.Options)
 	t.Check(err)
 	return opened
+}
+
+// OpenApart is Open with a definition of its own, as another process has. Open writes to the one that it is given.
+func (t *Table) OpenApart() *engine.Table {
+	other := *t
+	other.Define(t.text)
+	return other.Open()
 }
 
 // Reader reads the table as it is now.
